@@ -1,0 +1,158 @@
+"""Nothing in production reads the dataset."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from payne.rules.conditions import lookalikes, released
+from payne.rules.context import Context
+from payne.rules.evidence import Dependent
+from payne.rules.findings import Finding, Outcome
+from payne.rules.memory import Remembered
+from payne.text import count, listing
+
+ID = "no_production_consumers"
+
+_HOW = {
+    "lineage": "reads {}",
+    "column": "reads columns of {}",
+    "run": "has a run that read {}",
+    "query": "is a recorded query on {}",
+    "reference": "names {} as its source data",
+}
+
+
+def check(context: Context) -> Outcome:
+    members = set(context.facts.members)
+    blocking = _blocking(context)
+    direct = [each for each in context.facts.consumers if members.intersection(each.upstreams)]
+    findings = [
+        _finding(context, each, blocking[each.urn]) for each in direct if each.urn in blocking
+    ]
+    gone = released.check(context, ID)
+    return Outcome(
+        (*findings, *gone.findings, *lookalikes.check(context, ID)),
+        gone.gaps,
+        (*_excuses(context, [each for each in direct if each.urn not in blocking]), *gone.notes),
+    )
+
+
+def learn(context: Context) -> tuple[Remembered, ...]:
+    """The remembered consumers that this read adds or changes."""
+    members = set(context.facts.members)
+    blocking = _blocking(context)
+    known = {each.urn: each for each in context.memory.consumers}
+    learned = [
+        Remembered(
+            each.urn,
+            context.evidence.label(each.urn),
+            "blocking",
+            each.upstreams,
+            direct=not members.isdisjoint(each.upstreams),
+            last_seen=each.last_seen if each.transient else None,
+        )
+        for each in context.facts.consumers
+        if each.urn in blocking
+    ]
+    # Only a whole read of a dataset that is there may let a consumer go.
+    if context.facts.exists and not context.facts.problems:
+        for each, standing in released.standings(context):
+            if standing != "blocking":
+                learned.append(replace(each, standing=standing))
+    return tuple(each for each in learned if known.get(each.urn) != each)
+
+
+def _blocking(context: Context) -> dict[str, str]:
+    """Every consumer on a path to production, with the production asset nearest to it."""
+    active = {
+        each.urn: each
+        for each in context.facts.consumers
+        if context.is_active(each) and not context.is_ignored(each)
+    }
+    reached = {urn: urn for urn, each in active.items() if not each.excused_env}
+    queue = deque(reached)
+    while queue:
+        urn = queue.popleft()
+        for upstream in active[urn].upstreams:
+            if upstream in active and upstream not in reached:
+                reached[upstream] = reached[urn]
+                queue.append(upstream)
+    return reached
+
+
+def _finding(context: Context, consumer: Dependent, production: str) -> Finding:
+    evidence = context.evidence
+    asset = evidence.asset(consumer.urn)
+    dataset = evidence.name(context.terms.dataset)
+    said = [f"{evidence.label(consumer.urn)} {_HOW[consumer.via].format(dataset)}."]
+    if consumer.excused_env:
+        said.append(
+            f"It is in {consumer.excused_env}, "
+            f"but feeds {evidence.label(production)} in production."
+        )
+    elif asset.dashboard:
+        said.append(f"It feeds the dashboard {evidence.name(asset.dashboard)}.")
+    if consumer.last_seen:
+        said.append(f"It last ran on {consumer.last_seen}.")
+    if asset.stale_edge:
+        said.append("Its SQL already reads the replacement, so this is probably a stale edge.")
+    else:
+        said.extend(_column_differences(context, consumer))
+    return Finding(
+        ID,
+        "consumer",
+        consumer.urn,
+        "fail",
+        " ".join(said),
+        _fix(context, consumer),
+        related=(production,) if consumer.excused_env else (),
+        production=asset.production_behind + (not consumer.excused_env),
+        use=asset.use,
+    )
+
+
+def _column_differences(context: Context, consumer: Dependent) -> Iterator[str]:
+    used = {column.casefold() for column in consumer.columns}
+    for old, new in sorted(context.terms.columns.items()):
+        if old.casefold() in used and old != new:
+            offered = f"exposes {new}" if new else "drops it"
+            yield f"The consumer expects {old}; the replacement {offered}."
+
+
+def _fix(context: Context, consumer: Dependent) -> str:
+    evidence, replacement = context.evidence, context.terms.replacement
+    asset = evidence.asset(consumer.urn)
+    if consumer.transient and consumer.last_seen:
+        until = context.quiet_again(consumer.last_seen)
+        return f"Make sure that {asset.name} does not run again, and wait until {until}"
+    if asset.stale_edge:
+        return f"Ingest the lineage of {asset.name} again, replacing its old edges"
+    change = (
+        f"read {evidence.name(replacement)}"
+        if replacement
+        else f"stop reading {evidence.name(context.terms.dataset)}"
+    )
+    if asset.has_sql and replacement:
+        return (
+            f"Prepare compatibility patch: change the SQL of {asset.name} to {change}, "
+            "and ingest it again"
+        )
+    whom = evidence.whom_to_ask(consumer.urn) or "whoever runs it (the catalog names no owner)"
+    return f"Ask {whom} to change {evidence.label(consumer.urn)} by hand to {change}"
+
+
+def _excuses(context: Context, consumers: list[Dependent]) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for each in consumers:
+        if each.removed:
+            reason = "soft-deleted, and watched for return"
+        elif not context.is_active(each):
+            reason = f"last run before {context.quiet_since}"
+        elif context.is_ignored(each):
+            reason = "run only by ignored readers"
+        else:
+            reason = f"in {each.excused_env}, with no production downstream"
+        by_reason.setdefault(reason, []).append(context.evidence.name(each.urn))
+    for reason, names in sorted(by_reason.items()):
+        yield f"{count(len(names), 'consumer')} {reason}: {listing(names)}."

@@ -1,0 +1,143 @@
+"""Usage shows no reads in the quiet period."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from payne.rules.context import Context
+from payne.rules.evidence import Reads
+from payne.rules.findings import Finding, Outcome
+from payne.rules.urns import is_dataset
+from payne.text import count, listing
+
+ID = "no_recent_reads"
+
+_INGEST = "Ingest current usage for the dataset"
+
+
+def check(context: Context) -> Outcome:
+    terms, usage = context.terms, context.facts.usage
+    recent = [record for record in usage if record.last_day >= context.quiet_since]
+    findings = list(_readers(context, recent))
+    notes = (
+        [f"Ignored readers: {listing(terms.ignore_readers, 20)}."] if terms.ignore_readers else []
+    )
+    unread = any(problem.topic in ("dataset", "usage") for problem in context.facts.problems)
+    # After retirement usage may stop with the table, so only reads matter.
+    if context.retired or unread:
+        return Outcome(tuple(findings), notes=tuple(notes))
+
+    findings += _stopped_collection(context)
+    if not recent:
+        findings += _summaries(context)
+    findings += _lost_reads(context)
+    gaps = []
+    measured, wanted = _measured_days(context, recent), max(terms.quiet_days, 1)
+    if measured < wanted:
+        coverage = f"Usage: {measured} of {count(wanted, 'day')} measured."
+        if terms.require_usage:
+            findings.append(Finding(ID, "unmeasured", terms.dataset, "unknown", coverage, _INGEST))
+        elif usage:
+            gaps.append(f"{coverage} Reads on the other days are unknown.")
+        else:
+            gaps.append(
+                "The catalog has no usage records for this dataset, so direct reads are unknown."
+            )
+    else:
+        notes.append(f"Usage: {measured} of {count(wanted, 'day')} measured.")
+    return Outcome(tuple(findings), tuple(gaps), tuple(notes))
+
+
+def counted_reads(context: Context, record: Reads) -> dict[str, int]:
+    """A record's reads by reader, less the ignored. The dataset's urn stands for the unnamed."""
+    reads = {
+        reader.urn: number
+        for reader, number in record.readers
+        if not any(reader.answers_to(ignored) for ignored in context.terms.ignore_readers)
+    }
+    unnamed = record.total - sum(number for _, number in record.readers)
+    return reads | ({record.urn: unnamed} if unnamed > 0 else {})
+
+
+def last_read(context: Context) -> date | None:
+    days = (each.last_day for each in context.facts.usage if counted_reads(context, each))
+    # A record dated in the future must not be remembered after it has been corrected.
+    return max((min(day, context.read_day) for day in days), default=None)
+
+
+def _readers(context: Context, records: list[Reads]) -> Iterator[Finding]:
+    totals: Counter[str] = Counter()
+    last_day: dict[str, date] = {}
+    for record in records:
+        for reader, number in counted_reads(context, record).items():
+            totals[reader] += number
+            last_day[reader] = max(record.last_day, last_day.get(reader, date.min))
+    if not totals:
+        return
+    opens = context.quiet_again(max(last_day.values()))
+    dataset = context.evidence.name(context.terms.dataset)
+    for reader, number in totals.items():
+        who = "Unnamed readers" if is_dataset(reader) else context.evidence.name(reader)
+        yield Finding(
+            ID,
+            "reader",
+            reader,
+            "fail",
+            f"{who} read {dataset} {count(number, 'time')}, last on {last_day[reader]}. "
+            f"The earliest day on which the gate could open is {opens}.",
+            f"Find out who reads it, and wait until {opens}"
+            if is_dataset(reader)
+            else f"Ask {who} to stop, and wait until {opens}; a profiler or backup belongs "
+            "under ignore_readers",
+            use=number,
+        )
+
+
+def _stopped_collection(context: Context) -> Iterator[Finding]:
+    by_dataset: dict[str, list[Reads]] = {}
+    for record in context.facts.usage:
+        by_dataset.setdefault(record.urn, []).append(record)
+    for urn, records in by_dataset.items():
+        newest = max(record.last_day for record in records)
+        shows_reads = any(counted_reads(context, r) for r in records if r.last_day == newest)
+        if newest < context.quiet_since and shows_reads:
+            message = (
+                f"The newest usage record of {context.evidence.name(urn)}, from {newest}, shows "
+                "reads. Collection may have stopped since."
+            )
+            yield Finding(ID, "usage_stopped", urn, "unknown", message, _INGEST)
+
+
+def _summaries(context: Context) -> Iterator[Finding]:
+    for urn, queries in context.facts.usage_summaries:
+        message = (
+            f"A usage summary shows {count(queries, 'query', 'queries')} on "
+            f"{context.evidence.name(urn)} in 30 days, and no daily record says when or by whom."
+        )
+        yield Finding(ID, "usage_summary", urn, "unknown", message, _INGEST, use=queries)
+
+
+def _lost_reads(context: Context) -> Iterator[Finding]:
+    """Reads that this gate saw must be outlived or corrected, not just dropped."""
+    day = context.memory.last_read
+    if day is None:
+        return
+    later = [record for record in context.facts.usage if record.last_day >= day]
+    corrected = any(record.first_day <= day for record in later)
+    still_read = any(counted_reads(context, record) for record in later)
+    if not (corrected or still_read or (later and day < context.quiet_since)):
+        message = f"This gate saw reads on {day}, and that usage has since gone from the catalog."
+        yield Finding(ID, "usage_lost", context.terms.dataset, "unknown", message, _INGEST)
+
+
+def _measured_days(context: Context, records: list[Reads]) -> int:
+    """Today's record usually comes tomorrow, so the period may end on either day."""
+    days = {
+        record.first_day + timedelta(days=offset)
+        for record in records
+        for offset in range((record.last_day - record.first_day).days + 1)
+    }
+    period = {day for day in days if context.quiet_since <= day <= context.read_day}
+    if context.terms.quiet_days == 0:
+        return len(period)
+    return max(len(period - {context.read_day}), len(period - {context.quiet_since}))

@@ -1,0 +1,95 @@
+"""The replacement can take the dataset's place."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from payne.rules.context import Context
+from payne.rules.evidence import Column, Replacement
+from payne.rules.findings import Finding, Outcome
+from payne.rules.urns import column_urn
+from payne.text import listing
+
+ID = "replacement_ready"
+
+# DataHub's name for a type that the connector could not map.
+UNMAPPED_TYPE = "NULL"
+
+
+def check(context: Context) -> Outcome:
+    replacement, urn = context.facts.replacement, context.terms.replacement
+    if replacement is None or urn is None:
+        raise ValueError("the evidence was read without the replacement")
+    return Outcome(tuple(_findings(context, urn, replacement)))
+
+
+def mapped_name(name: str, columns: Mapping[str, str | None]) -> str | None:
+    """A column's name in the replacement, or None if dropped. Nested fields follow their parent."""
+    folded = {old.casefold(): new for old, new in columns.items()}
+    parts = name.split(".")
+    for length in range(len(parts), 0, -1):
+        prefix = ".".join(parts[:length])
+        if prefix.casefold() in folded:
+            new = columns.get(prefix, folded[prefix.casefold()])
+            return new and ".".join([new, *parts[length:]])
+    return name
+
+
+def _findings(context: Context, urn: str, replacement: Replacement) -> Iterator[Finding]:
+    name, dataset = context.evidence.name(urn), context.evidence.name(context.terms.dataset)
+    choose = f"Choose another with `payne gate revise {context.gate} --set replacement=DATASET`"
+    unread = {problem.urn for problem in context.facts.problems}
+    if not replacement.exists:
+        if urn not in unread:
+            # With the dataset missing too, it is more likely the catalog that is at fault.
+            result: Literal["fail", "unknown"] = "fail" if context.facts.exists else "unknown"
+            message = f"The replacement {name} is not in the catalog, or is soft-deleted."
+            yield Finding(ID, "absent", urn, result, message, f"Create and ingest {name}")
+        return
+    if replacement.deprecated:
+        message = f"The replacement {name} is itself deprecated."
+        yield Finding(ID, "deprecated", urn, "fail", message, choose)
+    if replacement.gates:
+        message = f"The replacement {name} is itself under the gate {listing(replacement.gates)}."
+        yield Finding(ID, "gated", urn, "fail", message, choose)
+    if path := replacement.lineage_to_dataset:
+        between = [context.evidence.name(step) for step in path[1:-1]]
+        through = f", through {listing(between)}" if between else ""
+        message = f"The replacement {name} is built on {dataset}{through}, and would break with it."
+        fix = f"Rebuild {name} without {dataset}. Or: {choose[0].lower()}{choose[1:]}"
+        yield Finding(ID, "built_on", urn, "fail", message, fix, related=path)
+    schemas = {context.terms.dataset: context.facts.columns, urn: replacement.columns}
+    for table, columns in schemas.items():
+        if not columns:
+            bare = context.evidence.name(table)
+            message = f"The catalog has no schema for {bare}, so columns cannot be compared."
+            yield Finding(
+                ID, "no_schema", table, "unknown", message, f"Ingest the schema of {bare}"
+            )
+    if replacement.columns:
+        yield from _columns(context, name, replacement.columns)
+
+
+def _columns(context: Context, table: str, offered: tuple[Column, ...]) -> Iterator[Finding]:
+    exact = {column.name: column for column in offered}
+    folded = {column.name.casefold(): column for column in offered}
+    remap = f"`payne gate revise {context.gate} --set columns.OLD=NEW` (NEW is null to drop it)"
+    for column in context.facts.columns:
+        wanted = mapped_name(column.name, context.terms.columns)
+        if wanted is None:
+            continue
+        urn = column_urn(context.terms.dataset, column.name)
+        found = exact.get(wanted) or folded.get(wanted.casefold())
+        if found is None:
+            origin = "" if wanted == column.name else f", which stands for {column.name}"
+            message = f"The replacement {table} has no column {wanted}{origin}."
+            fix = f"Add the column, or map it with {remap}"
+            yield Finding(ID, "column_missing", urn, "fail", message, fix)
+        elif UNMAPPED_TYPE in (column.type, found.type):
+            if not column.native_type or column.native_type != found.native_type:
+                message = f"The catalog gives no comparable types for {column.name} and {wanted}."
+                fix = "Compare the two types by hand"
+                yield Finding(ID, "column_untyped", urn, "unknown", message, fix)
+        elif column.type != found.type:
+            message = f"{column.name} is {column.type}, but {wanted} in {table} is {found.type}."
+            fix = f"Change its type, or map it with {remap}"
+            yield Finding(ID, "column_type", urn, "fail", message, fix)

@@ -1,0 +1,46 @@
+"""All that a condition gets."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from payne.rules.evidence import Dependent, Evidence, Facts, Reading
+from payne.rules.memory import Memory
+from payne.rules.people import handle
+from payne.rules.terms import Terms
+from payne.rules.values import Value
+
+
+class Context(Value, frozen=True):
+    gate: str
+    terms: Terms
+    evidence: Evidence
+    reading: Reading
+    memory: Memory
+    now: datetime
+    retired: bool = False
+
+    @property
+    def facts(self) -> Facts:
+        return self.evidence.facts
+
+    @property
+    def read_day(self) -> date:
+        return self.reading.read_at.astimezone(UTC).date()
+
+    @property
+    def quiet_since(self) -> date:
+        """The first day of the quiet period. It ends at the read: later days were not seen."""
+        return self.read_day - timedelta(days=self.terms.quiet_days)
+
+    def quiet_again(self, last_read: date) -> date:
+        """The first day whose quiet period no longer holds `last_read`."""
+        return last_read + timedelta(days=self.terms.quiet_days + 1)
+
+    def is_active(self, dependent: Dependent) -> bool:
+        """False if it is soft-deleted, or last ran before the quiet period."""
+        if dependent.transient and dependent.last_seen:
+            return dependent.last_seen >= self.quiet_since
+        return not dependent.removed
+
+    def is_ignored(self, dependent: Dependent) -> bool:
+        ignored = set(map(handle, self.terms.ignore_readers))
+        return bool(dependent.run_by) and ignored.issuperset(map(handle, dependent.run_by))

@@ -1,0 +1,204 @@
+"""What people decide about a gate, and when the rules refuse them."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from payne.errors import PayneError, RefusedError
+from payne.rules import events
+from payne.rules.advice import advise
+from payne.rules.changes import evidence_changes
+from payne.rules.draft import Draft
+from payne.rules.evidence import Evidence
+from payne.rules.findings import Finding
+from payne.rules.gate import Approval, Gate
+from payne.rules.people import Signer, handle, identify, seat
+from payne.rules.state import LABELS, invalidation
+from payne.rules.terms import Waiver
+from payne.text import did_you_mean, listing, moment
+
+_NOT_APPROVED = "Approval not recorded"
+
+
+def approve(draft: Draft, seen: str, identified: events.Identification) -> None:
+    """Approve the evidence that `draft` has just read, if it is what the approver saw."""
+    require_live(draft.gate, _NOT_APPROVED)
+    if seen != draft.fingerprint:
+        raise RefusedError(*_difference(draft, seen))
+    if draft.status.state not in ("awaiting_approval", "open"):
+        raise _not_in_state(draft, _NOT_APPROVED)
+    if problems := [p.message for p in draft.evidence.facts.problems if p.topic == "approvers"]:
+        raise RefusedError(f"{_NOT_APPROVED}: the approvers could not be read.", *problems)
+    gate, signer = draft.gate, _approver(draft, _NOT_APPROVED)
+    if approvals_by(gate, signer):
+        return
+    if approves_alone(gate, signer) and not gate.terms.allow_self_approval:
+        raise RefusedError(
+            f"{_NOT_APPROVED}: {draft.actor} last changed the terms, "
+            "and cannot be the only approver.",
+            f"Add an approver, or allow it with `payne gate revise {gate.name} "
+            "--set allow_self_approval=true`.",
+        )
+    waived = (f for verdict in draft.status.verdicts for f in verdict.findings if f.waiver)
+    draft.add(
+        events.ApprovalRecorded(
+            signer=signer,
+            identified=identified,
+            revision=gate.revision,
+            snapshot=gate.snapshot,
+            fingerprint=seen,
+            read_at=draft.reading.read_at,
+            relied_on=tuple(sorted(finding.id for finding in waived)),
+            self_approved=approves_alone(gate, signer),
+        )
+    )
+
+
+def decline(draft: Draft, reason: str) -> None:
+    """Say no. That takes back the person's own approval, and any that sits in their place."""
+    require_live(draft.gate, "Not declined")
+    draft.record_lapses()
+    own = approvals_by(draft.gate, identify(draft.actor, draft.evidence.places))
+    # Someone who has since left the group may still take their own approval back.
+    signer = own[0].given.signer if own else _approver(draft, "Not declined")
+    standing = draft.gate.standing_approvals
+    seated = seat(approval.given.signer for approval in standing)
+    theirs = [seated[place] for place in signer.places if place in seated]
+    withdrawn = own or [approval for approval in standing if approval.given.signer in theirs]
+    # With a spare signature in the same place, the gate would stay open against this "no".
+    rest = [approval for approval in standing if approval not in withdrawn]
+    if len(seat(approval.given.signer for approval in rest)) == len(draft.gate.terms.approvers):
+        withdrawn = [a for a in standing if set(a.given.signer.places) & set(signer.places)]
+    draft.add(events.ApprovalDeclined(signer, reason))
+    if withdrawn:
+        message = f"{draft.actor} declined: {reason}"
+        draft.add(invalidation(draft.gate, withdrawn, "taken_back", message, draft.now))
+
+
+def waive(draft: Draft, finding_id: str, reason: str, until: datetime | None) -> None:
+    require_live(draft.gate, "Waiver not recorded")
+    finding = _finding(draft, finding_id)
+    if finding.waivable == "never":
+        raise RefusedError(
+            "Waiver not recorded: a failed or incomplete read cannot be waived.",
+            finding.message,
+            f"{finding.fix}, then run `payne gate check {draft.gate.name}`.",
+        )
+    if until is None and finding.waivable != "for_good":
+        raise PayneError(
+            f"Waiver not recorded: {finding.id} needs an end date. Add --until DATE.",
+            "Only a vanished consumer or a false twin can be waived for good.",
+        )
+    if until is not None and until <= draft.now:
+        raise PayneError(f"Waiver not recorded: {moment(until)} has passed. Give a later --until.")
+    _set_waiver(draft, finding.id, Waiver(finding.id, finding.urn, reason, draft.actor, until))
+
+
+def unwaive(draft: Draft, finding_id: str) -> None:
+    require_live(draft.gate, "Waiver not removed")
+    waived = [waiver.finding for waiver in draft.gate.terms.waivers]
+    if finding_id not in waived:
+        raise PayneError(
+            f"{draft.gate.name} has no waiver of {finding_id}. Its waivers: "
+            f"{listing(waived) or 'none'}."
+        )
+    _set_waiver(draft, finding_id, None)
+
+
+def retire(draft: Draft) -> None:
+    if draft.status.state == "retired":
+        return
+    if draft.status.state != "open":
+        raise _not_in_state(draft, "Not retired")
+    draft.add(events.GateRetired(draft.gate.snapshot, draft.fingerprint))
+    draft.observe(draft.evidence, draft.reading)
+
+
+def cancel(draft: Draft, reason: str) -> None:
+    if draft.status.state != "cancelled":
+        draft.record_lapses()
+        draft.add(events.GateCancelled(reason))
+
+
+def require_live(gate: Gate, refusal: str) -> None:
+    if gate.ending:
+        raise RefusedError(
+            f"{refusal}: {gate.name} was {gate.ending.state} by {gate.ending.by} "
+            f"at {moment(gate.ending.at)}."
+        )
+
+
+def approvals_by(gate: Gate, signer: Signer) -> list[Approval]:
+    handles = set(signer.handles)
+    return [a for a in gate.standing_approvals if handles.intersection(a.given.signer.handles)]
+
+
+def approves_alone(gate: Gate, signer: Signer) -> bool:
+    """With two places or more, a second person signs in any case."""
+    return len(gate.terms.approvers) == 1 and handle(gate.author) in signer.handles
+
+
+def _approver(draft: Draft, refusal: str) -> Signer:
+    places = draft.evidence.places
+    signer = identify(draft.actor, places)
+    if signer.places:
+        return signer
+    is_group = any(place.group and place.group.answers_to(draft.actor) for place in places)
+    why = "is a group, and a person must sign for it" if is_group else "is not an approver"
+    raise RefusedError(
+        f"{refusal}: {draft.actor} {why}.",
+        f"The approvers of {draft.gate.name} are {listing(draft.gate.terms.approvers, 20)}. "
+        "Say who you are with --as.",
+    )
+
+
+def _not_in_state(draft: Draft, refusal: str) -> RefusedError:
+    reason, next_action = advise(draft.status)
+    return RefusedError(
+        f'{refusal}: the gate reads "{LABELS[draft.status.state]}".', reason, next_action
+    )
+
+
+def _difference(draft: Draft, seen: str) -> list[str]:
+    review = f"Review it with `payne gate show {draft.gate.name}`, then approve again."
+    for index, entry in reversed(list(enumerate(draft.history))):
+        if isinstance(entry.event, events.EvidenceObserved) and entry.event.fingerprint == seen:
+            saw: Evidence = draft.snapshot(entry.event.snapshot)
+            later = (each.event for each in draft.history[index:])
+            revisions = [c for e in later if isinstance(e, events.TermsRevised) for c in e.changes]
+            return [
+                f"{_NOT_APPROVED}: the {'terms' if revisions else 'evidence'} changed while you "
+                "were reviewing.",
+                f"You saw snapshot {entry.event.snapshot}. The gate is at snapshot "
+                f"{draft.gate.snapshot}, revision {draft.gate.revision}:",
+                *(f"  {line}" for line in (*revisions, *evidence_changes(saw, draft.evidence))),
+                review,
+            ]
+    return [
+        f"{_NOT_APPROVED}: {seen} is not a fingerprint of this gate, which is at "
+        f"{draft.fingerprint}.",
+        review,
+    ]
+
+
+def _finding(draft: Draft, wanted: str) -> Finding:
+    findings = [finding for verdict in draft.status.verdicts for finding in verdict.findings]
+    matches = [finding for finding in findings if wanted in (finding.id, finding.urn)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        ids = listing((finding.id for finding in matches), 10)
+        raise PayneError(f"Several findings cite {wanted}. Name one of {ids}.")
+    raise PayneError(
+        f"{draft.gate.name} has no finding "
+        f"{wanted}.{did_you_mean(wanted, (f.id for f in findings))}",
+        f"`payne gate show {draft.gate.name} --full` lists them with their ids.",
+    )
+
+
+def _set_waiver(draft: Draft, finding_id: str, waiver: Waiver | None) -> None:
+    terms = draft.gate.terms
+    others = [each for each in terms.waivers if each.finding != finding_id]
+    waivers = sorted([*others, waiver] if waiver else others, key=lambda each: each.finding)
+    # A waiver changes nothing about what must be read, so the stored evidence still serves.
+    draft.revise(replace(terms, waivers=tuple(waivers)), draft.evidence, draft.reading)

@@ -1,0 +1,168 @@
+"""What one read of the catalog showed.
+
+`Facts` decide, and are fingerprinted. `Asset`s describe and rank. A `Reading` holds what moves
+with every read, so that an unchanged catalog gives unchanged evidence.
+"""
+
+from datetime import date, datetime
+from typing import Literal
+
+from payne.rules import urns
+from payne.rules.people import Party, Place
+from payne.rules.terms import Terms
+from payne.rules.values import Value, digest
+
+Via = Literal["lineage", "column", "run", "query", "reference"]
+Topic = Literal["dataset", "consumers", "replacement", "usage", "writers", "approvers"]
+
+
+class Dependent(Value, frozen=True):
+    """Something that reads or writes the dataset, or reads an excused consumer of it."""
+
+    urn: str
+    via: Via
+    upstreams: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    excused_env: str = ""
+    removed: bool = False
+    # Known only from something that ran, so it counts only inside the quiet period.
+    transient: bool = False
+    last_seen: date | None = None
+    run_by: tuple[str, ...] = ()
+
+
+class Former(Value, frozen=True):
+    """What a remembered consumer's own metadata says, now that no edge leads to it."""
+
+    urn: str
+    exists: bool = False
+    removed: bool = False
+    upstreams: tuple[str, ...] = ()
+    sql_names_dataset: bool = False
+
+
+class Column(Value, frozen=True):
+    name: str
+    type: str
+    native_type: str = ""
+
+
+class Replacement(Value, frozen=True):
+    members: tuple[str, ...]
+    exists: bool = False
+    deprecated: bool = False
+    gates: tuple[str, ...] = ()
+    # From the replacement back to the dataset, if it is built on it.
+    lineage_to_dataset: tuple[str, ...] = ()
+    columns: tuple[Column, ...] = ()
+
+
+class Reads(Value, frozen=True):
+    """One usage record. `total` includes reads that name no reader."""
+
+    urn: str
+    first_day: date
+    last_day: date
+    total: int = 0
+    readers: tuple[tuple[Party, int], ...] = ()
+
+
+class Twin(Value, frozen=True):
+    urn: str
+    why: str
+    consumers: tuple[Dependent, ...] = ()
+    usage: tuple[Reads, ...] = ()
+
+
+class Problem(Value, frozen=True):
+    """A part of the read that failed or could not be proven whole."""
+
+    topic: Topic
+    urn: str
+    message: str
+
+
+class Facts(Value, frozen=True):
+    # The dataset, its aliases, and the siblings of both.
+    members: tuple[str, ...]
+    exists: bool = False
+    removed: bool = False
+    # Of its own. Without one, `columns` are a sibling's.
+    has_schema: bool = False
+    columns: tuple[Column, ...] = ()
+    owners: tuple[Party, ...] = ()
+    consumers: tuple[Dependent, ...] = ()
+    formers: tuple[Former, ...] = ()
+    writers: tuple[Dependent, ...] = ()
+    twins: tuple[Twin, ...] = ()
+    doubtful_siblings: tuple[str, ...] = ()
+    replacement: Replacement | None = None
+    usage: tuple[Reads, ...] = ()
+    usage_summaries: tuple[tuple[str, int], ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+class Asset(Value, frozen=True):
+    """How to name and rank an urn. Nothing here changes a condition's result."""
+
+    name: str
+    kind: str = ""
+    platform: str = ""
+    description: str = ""
+    labels: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    siblings: tuple[str, ...] = ()
+    has_sql: bool = False
+    stale_edge: bool = False
+    production_behind: int = 0
+    use: int = 0
+    dashboard: str = ""
+    nearest_owned: str = ""
+
+
+class Evidence(Value, frozen=True):
+    facts: Facts
+    assets: dict[str, Asset]
+    places: tuple[Place, ...] = ()
+    downstream: int = 0
+    # Foreign keys, assertions and the like: they read nothing, but a shutdown touches them.
+    attachments: tuple[tuple[str, str], ...] = ()
+    gaps: tuple[str, ...] = ()
+
+    def asset(self, urn: str) -> Asset:
+        return self.assets.get(urn) or Asset(urns.name_of(urn))
+
+    def name(self, urn: str) -> str:
+        return self.asset(urn).name
+
+    def label(self, urn: str) -> str:
+        """The name with enough beside it for a person to find the thing."""
+        asset = self.asset(urn)
+        what = " ".join(filter(None, [asset.platform, asset.kind]))
+        return f"{asset.name} ({what})" if what else asset.name
+
+    def whom_to_ask(self, urn: str) -> str:
+        """The asset's owners, or else the nearest owners downstream."""
+        asset = self.asset(urn)
+        if asset.owners:
+            return ", ".join(map(self.name, asset.owners))
+        if asset.nearest_owned and self.asset(asset.nearest_owned).owners:
+            owners = ", ".join(map(self.name, self.asset(asset.nearest_owned).owners))
+            return f"{owners} (owner of {self.name(asset.nearest_owned)}, downstream)"
+        return ""
+
+
+class Reading(Value, frozen=True):
+    """When and where the evidence was last read, and whether a later attempt failed."""
+
+    # The start of the read: a slow crawl can miss a consumer that was added while it ran.
+    read_at: datetime
+    attempted_at: datetime
+    newest_ingestion: datetime | None = None
+    source: str = ""
+    gaps: tuple[str, ...] = ()
+    failure: str = ""
+
+
+def fingerprint(revision: int, terms: Terms, evidence: Evidence) -> str:
+    return digest({"revision": revision, "terms": terms, "facts": evidence.facts})[:32]

@@ -1,0 +1,154 @@
+"""A gate as its history leaves it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple, assert_never
+
+from msgspec.structs import replace
+
+from payne.rules import events
+from payne.rules.context import Context
+from payne.rules.evidence import Evidence, Reading
+from payne.rules.memory import Memory
+from payne.rules.people import Signer
+from payne.rules.terms import Settings, Terms
+from payne.rules.values import Value
+
+
+class Approval(Value, frozen=True):
+    seq: int
+    by: str
+    at: datetime
+    given: events.ApprovalRecorded
+    withdrawn: events.ApprovalInvalidated | None = None
+
+
+class Decline(Value, frozen=True):
+    by: str
+    at: datetime
+    signer: Signer
+    reason: str
+
+
+class Ending(Value, frozen=True):
+    state: Literal["retired", "cancelled"]
+    by: str
+    at: datetime
+
+
+class Gate(Value, frozen=True):
+    name: str
+    catalog: str
+    terms: Terms
+    settings: Settings
+    revision: int
+    # Whoever last changed the terms.
+    author: str
+    memory: Memory
+    approvals: tuple[Approval, ...] = ()
+    declines: tuple[Decline, ...] = ()
+    observed: events.EvidenceObserved | None = None
+    last_passing_snapshot: int = 0
+    outage: str = ""
+    unverified_since: datetime | None = None
+    # The latest withdrawal, until a read passes again.
+    invalidation: events.ApprovalInvalidated | None = None
+    late_readers: tuple[str, ...] = ()
+    ending: Ending | None = None
+
+    @property
+    def snapshot(self) -> int:
+        return self.observed.snapshot if self.observed else 0
+
+    @property
+    def standing_approvals(self) -> tuple[Approval, ...]:
+        return tuple(approval for approval in self.approvals if approval.withdrawn is None)
+
+
+class Record(NamedTuple):
+    """Everything that is kept about one gate, less its earlier snapshots."""
+
+    gate: Gate
+    history: tuple[events.Entry, ...]
+    evidence: Evidence
+    reading: Reading
+
+
+def context_of(gate: Gate, evidence: Evidence, reading: Reading, now: datetime) -> Context:
+    retired = gate.ending is not None and gate.ending.state == "retired"
+    if gate.outage and not reading.failure:
+        reading = replace(reading, failure=gate.outage)
+    return Context(gate.name, gate.terms, evidence, reading, gate.memory, now, retired)
+
+
+def begin(created: events.GateCreated, actor: str) -> Gate:
+    return Gate(created.name, created.catalog, created.terms, created.settings, 1, actor, Memory())
+
+
+def replay(history: Sequence[events.Entry]) -> Gate:
+    first = history[0]
+    assert isinstance(first.event, events.GateCreated)
+    gate = begin(first.event, first.stamp.actor)
+    for stamp, event, _ in history[1:]:
+        gate = apply(gate, event, stamp.seq, stamp.actor, stamp.at)
+    return gate
+
+
+def apply(gate: Gate, event: events.Event, seq: int, actor: str, at: datetime) -> Gate:
+    match event:
+        case events.GateCreated():
+            raise events.BrokenHistoryError(f"event {seq} creates the gate a second time")
+        case events.TermsRevised(revision=revision, terms=terms):
+            memory = gate.memory.without_aliases(set(gate.terms.aliases) - set(terms.aliases))
+            return replace(
+                gate, terms=terms, revision=revision, author=actor, memory=memory, declines=()
+            )
+        case events.SettingsChanged(settings=settings):
+            return replace(gate, settings=settings)
+        case events.EvidenceObserved():
+            return _observed(gate, event)
+        case events.ReadFailed(message=message, read_at=read_at):
+            return replace(gate, outage=message, unverified_since=gate.unverified_since or read_at)
+        case events.ApprovalRecorded(signer=signer):
+            approvals = (*gate.approvals, Approval(seq, actor, at, event))
+            return replace(gate, approvals=approvals, declines=_others(gate, signer))
+        case events.ApprovalDeclined(signer=signer, reason=reason):
+            decline = Decline(actor, at, signer, reason)
+            return replace(gate, declines=(*_others(gate, signer), decline))
+        case events.ApprovalInvalidated():
+            return withdraw(gate, event)
+        case events.GateRetired():
+            return replace(gate, ending=Ending("retired", actor, at))
+        case events.ReaderAfterRetirement(findings=findings):
+            return replace(gate, late_readers=(*gate.late_readers, *(f.id for f in findings)))
+        case events.GateCancelled():
+            return replace(gate, ending=Ending("cancelled", actor, at))
+        case _:
+            assert_never(event)
+
+
+def withdraw(gate: Gate, event: events.ApprovalInvalidated) -> Gate:
+    approvals = tuple(
+        replace(each, withdrawn=event) if each.seq in event.approvals else each
+        for each in gate.approvals
+    )
+    # An approver's change of mind says nothing about the evidence.
+    invalidation = gate.invalidation if event.cause == "taken_back" else event
+    return replace(gate, approvals=approvals, invalidation=invalidation)
+
+
+def _observed(gate: Gate, event: events.EvidenceObserved) -> Gate:
+    passing = event.conclusive and set(event.results.values()) == {"pass"}
+    return replace(
+        gate,
+        observed=event,
+        memory=gate.memory.updated(event.learned),
+        outage="",
+        unverified_since=None if event.conclusive else gate.unverified_since or event.read_at,
+        invalidation=None if passing else gate.invalidation,
+        last_passing_snapshot=event.snapshot if passing else gate.last_passing_snapshot,
+    )
+
+
+def _others(gate: Gate, signer: Signer) -> tuple[Decline, ...]:
+    return tuple(d for d in gate.declines if set(d.signer.handles).isdisjoint(signer.handles))

@@ -1,0 +1,43 @@
+"""What a gate remembers between reads, so that losing evidence never looks like progress."""
+
+from datetime import date
+from typing import Literal
+
+from payne.rules.values import Value
+
+Standing = Literal["blocking", "released", "removed"]
+
+
+class Remembered(Value, frozen=True):
+    """A consumer that blocked, and what it read when it last did."""
+
+    urn: str
+    label: str
+    standing: Standing
+    upstreams: tuple[str, ...]
+    # False for something further down, behind an excused consumer.
+    direct: bool = False
+    last_seen: date | None = None
+
+
+class Memory(Value, frozen=True):
+    consumers: tuple[Remembered, ...] = ()
+    had_owner: bool = False
+    had_schema: bool = False
+    last_read: date | None = None
+
+    def updated(self, learned: "Memory") -> "Memory":
+        consumers = {known.urn: known for known in (*self.consumers, *learned.consumers)}
+        return Memory(
+            tuple(consumers[urn] for urn in sorted(consumers)),
+            self.had_owner or learned.had_owner,
+            self.had_schema or learned.had_schema,
+            max(filter(None, [self.last_read, learned.last_read]), default=None),
+        )
+
+    def without_aliases(self, aliases: set[str]) -> "Memory":
+        """A person says these are other tables after all, so their readers are not ours."""
+        if not aliases:
+            return self
+        kept = (known for known in self.consumers if not aliases.issuperset(known.upstreams))
+        return Memory(tuple(kept), self.had_owner, self.had_schema)

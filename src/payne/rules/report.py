@@ -1,0 +1,206 @@
+"""A gate as every screen and script sees it. The field names are the public JSON keys."""
+
+from datetime import date, datetime
+
+from msgspec import Struct
+
+from payne.rules import coverage
+from payne.rules.advice import advise
+from payne.rules.events import ApprovalInvalidated, Cause, Identification, State
+from payne.rules.evidence import Evidence, fingerprint
+from payne.rules.findings import Finding, Result, Waivable
+from payne.rules.gate import Approval
+from payne.rules.people import seat
+from payne.rules.state import LABELS, Status, valid_until
+
+
+class Message(Struct):
+    message: str
+
+
+class FindingReport(Struct):
+    id: str
+    urn: str
+    message: str
+    condition: str
+    kind: str
+    result: Result
+    name: str
+    owner: str
+    fix: str
+    siblings: tuple[str, ...]
+    related: tuple[str, ...]
+    waivable: Waivable
+    waived: bool
+
+
+class ConditionReport(Struct):
+    id: str
+    result: Result
+    findings: list[FindingReport]
+    notes: list[Message]
+
+
+class ApprovalReport(Struct):
+    by: str
+    at: datetime
+    current: bool
+    place: str | None
+    identified: Identification
+    revision: int
+    snapshot: int
+    fingerprint: str
+    self_approved: bool
+    withdrawn: Cause | None
+    withdrawn_because: str | None
+
+
+class DeclineReport(Struct):
+    by: str
+    at: datetime
+    reason: str
+
+
+class WaiverReport(Struct):
+    finding: str
+    urn: str
+    reason: str
+    by: str
+    until: datetime | None
+    expired: bool
+
+
+class EvidenceReport(Struct):
+    snapshot: int
+    fingerprint: str
+    read_at: datetime
+    valid_until: datetime
+    newest_ingestion: datetime | None
+
+
+class Monitoring(Struct):
+    active: bool
+    last_verified: datetime
+
+
+class GateReport(Struct):
+    name: str
+    state: State
+    label: str
+    reason: str
+    next_action: str
+    revision: int
+    catalog: str
+    dataset: str
+    replacement: str | None
+    description: str
+    labels: tuple[str, ...]
+    goal: str
+    deadline: date | None
+    owner: str
+    approvers: tuple[str, ...]
+    waiting_for: tuple[str, ...]
+    blocker: FindingReport | None
+    conditions: list[ConditionReport]
+    approvals: list[ApprovalReport]
+    declines: list[DeclineReport]
+    waivers: list[WaiverReport]
+    invalidation: ApprovalInvalidated | None
+    evidence: EvidenceReport
+    coverage: list[Message]
+    gaps: list[Message]
+    shutdown_steps: list[Message]
+    limitations: list[str]
+    monitoring: Monitoring
+
+
+def report(status: Status) -> GateReport:
+    gate, context = status.gate, status.context
+    terms, evidence, reading = gate.terms, context.evidence, context.reading
+    reason, next_action = advise(status)
+    blocked = bool(status.findings) and status.state != "cancelled"
+    return GateReport(
+        name=gate.name,
+        state=status.state,
+        label=LABELS[status.state],
+        reason=reason,
+        next_action=next_action,
+        revision=gate.revision,
+        catalog=gate.catalog,
+        dataset=terms.dataset,
+        replacement=terms.replacement,
+        description=evidence.asset(terms.dataset).description,
+        labels=evidence.asset(terms.dataset).labels,
+        goal=gate.settings.goal,
+        deadline=gate.settings.deadline,
+        owner=terms.owner,
+        approvers=terms.approvers,
+        waiting_for=() if gate.ending else status.missing,
+        blocker=_finding(status.findings[0], evidence) if blocked else None,
+        conditions=[
+            ConditionReport(
+                verdict.condition,
+                verdict.result,
+                [_finding(finding, evidence) for finding in verdict.findings],
+                list(map(Message, verdict.notes)),
+            )
+            for verdict in status.verdicts
+        ],
+        approvals=[_approval(approval, status) for approval in gate.approvals],
+        declines=[DeclineReport(each.by, each.at, each.reason) for each in gate.declines],
+        waivers=[
+            WaiverReport(w.finding, w.urn, w.reason, w.by, w.until, not w.holds_at(context.now))
+            for w in terms.waivers
+        ],
+        invalidation=gate.invalidation,
+        evidence=EvidenceReport(
+            gate.snapshot,
+            fingerprint(gate.revision, terms, evidence),
+            reading.read_at,
+            valid_until(context),
+            reading.newest_ingestion,
+        ),
+        coverage=list(map(Message, coverage.coverage(context))),
+        gaps=list(map(Message, dict.fromkeys(coverage.gaps(status)))),
+        shutdown_steps=list(map(Message, coverage.shutdown_steps(context))),
+        limitations=list(coverage.limitations(status)),
+        # Nothing rechecks a gate by itself: checks are run by a person or a scheduler.
+        monitoring=Monitoring(active=False, last_verified=reading.read_at),
+    )
+
+
+def _finding(finding: Finding, evidence: Evidence) -> FindingReport:
+    return FindingReport(
+        id=finding.id,
+        urn=finding.urn,
+        message=finding.message,
+        condition=finding.condition,
+        kind=finding.kind,
+        result=finding.result,
+        name=evidence.name(finding.urn),
+        owner=evidence.whom_to_ask(finding.urn),
+        fix=finding.fix,
+        siblings=evidence.asset(finding.urn).siblings,
+        related=finding.related,
+        waivable=finding.waivable,
+        waived=finding.waiver is not None,
+    )
+
+
+def _approval(approval: Approval, status: Status) -> ApprovalReport:
+    given, withdrawn = approval.given, approval.withdrawn
+    current = withdrawn is None and status.state != "cancelled"
+    seated = seat(each.given.signer for each in status.gate.standing_approvals) if current else {}
+    return ApprovalReport(
+        by=approval.by,
+        at=approval.at,
+        current=current,
+        place=next((place for place, signer in seated.items() if signer == given.signer), None),
+        identified=given.identified,
+        revision=given.revision,
+        snapshot=given.snapshot,
+        fingerprint=given.fingerprint,
+        self_approved=given.self_approved,
+        withdrawn=withdrawn.cause if withdrawn else None,
+        withdrawn_because=withdrawn.message if withdrawn else None,
+    )

@@ -1,0 +1,53 @@
+"""Other urns that probably mean the same table."""
+
+import re
+
+from payne.rules.urns import DatasetKey, dataset_key, is_production, table_name
+
+_SHARD = re.compile(r"[_$-]?(?:19|20)\d\d[_-]?[01]\d(?:[_-]?[0-3]\d(?:[0-2]\d)?)?\Z")
+_WILDCARD = re.compile(r"_?(?:\*|yyyymmdd)\Z|_\Z")
+_QUOTES = re.compile(r"""["`\[\]]""")
+
+
+def shard_base(name: str) -> str | None:
+    """`events` for `events_20251120`."""
+    base = _SHARD.sub("", name)
+    return base if base != name and table_name(base) else None
+
+
+def twin_stem(name: str) -> str:
+    """What every twin of a table shares, so that a catalog can index its candidates."""
+    table = table_name(name)
+    return _WILDCARD.sub("", shard_base(table) or table)
+
+
+def why_twin(dataset: str, other: str, *, ghost: bool, instance: str = "") -> str | None:
+    """Why `other` probably means `dataset`, or None. `instance` is the dataset's own prefix."""
+    ours, theirs = _folded(dataset), _folded(other)
+    if ours.env != theirs.env and not (is_production(ours.env) and is_production(theirs.env)):
+        return None
+    same_place = (ours.platform, ours.env) == (theirs.platform, theirs.env)
+    if same_place and ours.name == theirs.name:
+        return "differs only in letter case"
+    base, their_base = shard_base(ours.name), _WILDCARD.sub("", theirs.name)
+    if same_place and base == their_base:
+        return "is the base of this date shard"
+    prefix = instance.casefold()
+    if ghost and (
+        _same_but_for_prefix(ours.name, theirs.name, prefix)
+        or (base and _same_but_for_prefix(base, their_base, prefix))
+    ):
+        return "has the same name and was never ingested"
+    return None
+
+
+def _folded(urn: str) -> DatasetKey:
+    return DatasetKey(*(_QUOTES.sub("", part).strip().casefold() for part in dataset_key(urn)))
+
+
+def _same_but_for_prefix(ours: str, theirs: str, instance: str) -> bool:
+    our_parts = ours.removeprefix(f"{instance}.").split(".")
+    their_parts = theirs.split(".")
+    # Past database, schema and table, a part can only be an instance prefix.
+    shared = min(len(our_parts), len(their_parts), 3)
+    return our_parts[-shared:] == their_parts[-shared:]
