@@ -1,0 +1,1 @@
+"""DataHub: a few batched primitives, and one gatherer that turns their answers into evidence."""

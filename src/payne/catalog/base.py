@@ -1,0 +1,98 @@
+"""What every catalog offers."""
+
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
+
+from payne.catalog.aspects import Activity, Aspect
+
+_A = TypeVar("_A", bound=Aspect)
+
+
+class Entity(Struct, gc=False):
+    """An urn's own metadata. A ghost is referred to, and does not exist."""
+
+    urn: str
+    aspects: dict[type[Aspect], Any]
+    exists: bool = False
+    # The newest ingestion, in epoch milliseconds; 0 if the catalog does not say.
+    ingested: int = 0
+    # Why it could not be read. If set, the other fields prove nothing.
+    problem: str = ""
+
+    def get(self, kind: type[_A]) -> _A | None:
+        return self.aspects.get(kind)
+
+
+class Edge(NamedTuple):
+    """`source` names `target`, or its `column`, in one of its aspects."""
+
+    source: str
+    kind: str
+    target: str
+    column: str = ""
+
+
+class Edges(NamedTuple):
+    """The edges into one urn. Without a `problem`, the list is proven whole."""
+
+    edges: Collection[Edge] = ()
+    problem: str = ""
+
+
+class Usage(NamedTuple):
+    records: Collection[Activity] = ()
+    problem: str = ""
+
+
+class Reader(Protocol):
+    """One read of a catalog. Each answer has an entry for every urn that was asked about.
+
+    A failure that spoils the whole read raises CatalogError; a smaller one is a `problem`.
+    """
+
+    @property
+    def source(self) -> str:
+        """What is being read, in words."""
+
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        """What this read cannot show, whatever is asked."""
+
+    def entities(self, urns: Collection[str]) -> Mapping[str, Entity]: ...
+
+    def incoming(self, urns: Collection[str]) -> Mapping[str, Edges]:
+        """Edges into the entities themselves."""
+
+    def indirect(self, entities: Collection[Entity]) -> Mapping[str, Edges]:
+        """Readers that make no edge into the entity: of its columns, and recorded queries."""
+
+    def usage(self, urns: Collection[str], since: datetime) -> Mapping[str, Usage]:
+        """Usage or run records: all from `since` on, and the newest even if it is older."""
+
+    def spellings(self, entities: Collection[Entity]) -> Mapping[str, Collection[str]]:
+        """Dataset urns that might be twins of each of these."""
+
+    def search(self, name: str) -> Collection[str]:
+        """Dataset urns: at least those whose name is `name` or ends in it, in any case."""
+
+    def similar(self, name: str) -> Collection[str]:
+        """Dataset urns among which to look for what a misspelt name meant."""
+
+    def parties(self, names: Collection[str]) -> Collection[str]:
+        """Users and groups that these may mean: at least those with one as their e-mail."""
+
+    def datasets(self) -> Collection[str]:
+        """Every dataset that the catalog describes or refers to."""
+
+
+class Catalog(Protocol):
+    @property
+    def name(self) -> str:
+        """The identity that a gate is bound to."""
+
+    def read(self) -> AbstractContextManager[Reader]:
+        """Begin a read that reuses nothing from an earlier one."""

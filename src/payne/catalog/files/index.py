@@ -1,0 +1,70 @@
+"""The catalog's primitives over replayed metadata files."""
+
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
+from functools import cached_property
+
+from payne.catalog import describe, edges
+from payne.catalog.base import Edge, Edges, Entity, Usage
+from payne.catalog.files.replay import Replay
+from payne.rules.people import GROUP, USER, handle
+from payne.rules.twins import twin_stem
+from payne.rules.urns import dataset_key, is_dataset
+
+_INDIRECT = (edges.READS_COLUMN, edges.QUERIES)
+
+
+class FileReader:
+    """Files hold everything that they know, so every list is whole."""
+
+    def __init__(self, replay: Replay, source: str, gaps: tuple[str, ...]) -> None:
+        self.source = source
+        self.gaps = gaps
+        self._entities = replay.entities
+        self._series = replay.series
+        self._edges: dict[str, list[Edge]] = {}
+        for entity in self._entities.values():
+            for edge in edges.edges_of(entity):
+                self._edges.setdefault(edge.target, []).append(edge)
+
+    def entities(self, urns: Collection[str]) -> Mapping[str, Entity]:
+        return {urn: self._entities.get(urn) or Entity(urn, {}) for urn in urns}
+
+    def incoming(self, urns: Collection[str]) -> Mapping[str, Edges]:
+        return {urn: self._into(urn, lambda kind: kind not in _INDIRECT) for urn in urns}
+
+    def indirect(self, entities: Collection[Entity]) -> Mapping[str, Edges]:
+        return {each.urn: self._into(each.urn, lambda kind: kind in _INDIRECT) for each in entities}
+
+    def usage(self, urns: Collection[str], since: datetime) -> Mapping[str, Usage]:
+        return {urn: Usage(self._series.get(urn, {}).values()) for urn in urns}
+
+    def spellings(self, entities: Collection[Entity]) -> Mapping[str, Collection[str]]:
+        return {each.urn: self.search(dataset_key(each.urn).name) for each in entities}
+
+    def search(self, name: str) -> Collection[str]:
+        return self._by_stem.get(twin_stem(name), ())
+
+    def similar(self, name: str) -> Collection[str]:
+        return [urn for urn in self._entities if is_dataset(urn)]
+
+    def parties(self, names: Collection[str]) -> Collection[str]:
+        wanted = set(map(handle, names))
+        return [
+            urn
+            for urn, entity in self._entities.items()
+            if urn.startswith((USER, GROUP)) and describe.party(entity).handles & wanted
+        ]
+
+    def datasets(self) -> Collection[str]:
+        return list(filter(is_dataset, self._entities.keys() | self._edges.keys()))
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for urn in self.datasets():
+            index.setdefault(twin_stem(dataset_key(urn).name), []).append(urn)
+        return index
+
+    def _into(self, urn: str, wanted: Callable[[str], bool]) -> Edges:
+        return Edges([edge for edge in self._edges.get(urn, ()) if wanted(edge.kind)])

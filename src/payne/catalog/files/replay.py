@@ -1,0 +1,59 @@
+"""Applying changes in order, as a DataHub server would."""
+
+import msgspec
+
+from payne.catalog import aspects as a
+from payne.catalog.base import Entity
+from payne.catalog.files.patch import patched
+from payne.catalog.files.records import Change, bad_record
+
+
+class Replay:
+    def __init__(self) -> None:
+        self.entities: dict[str, Entity] = {}
+        self.series: dict[str, dict[bytes, a.Activity]] = {}
+        self.deleted: set[str] = set()
+
+    def apply(self, change: Change) -> None:
+        if change.change_type == "DELETE":
+            self._delete(change)
+            return
+        entity = self.entities.get(change.urn)
+        if entity is None:
+            entity = self.entities[change.urn] = Entity(change.urn, {}, exists=True)
+        entity.ingested = max(entity.ingested, change.observed)
+        if change.kind is None:
+            return
+        if change.change_type == "PATCH":
+            self._patch(entity, change.kind, change)
+        elif isinstance(change.value, a.Activity):
+            self.series.setdefault(change.urn, {})[_identity(change.value)] = change.value
+        elif not (change.change_type.startswith("CREATE") and change.kind in entity.aspects):
+            entity.aspects[change.kind] = change.value
+
+    def _patch(self, entity: Entity, kind: type[a.Aspect], change: Change) -> None:
+        try:
+            if kind is a.Activity:
+                raise ValueError("a time series cannot be patched")
+            entity.aspects[kind] = patched(kind, entity.get(kind), change.value)
+        except (ValueError, TypeError, AttributeError, msgspec.MsgspecError) as error:
+            about = f"{change.aspect_name} of {change.urn}"
+            raise bad_record(change.path, change.number, about, error) from None
+
+    def _delete(self, change: Change) -> None:
+        whole = not change.aspect_name or change.aspect_name.endswith("Key")
+        if whole or change.kind is a.Activity:
+            self.series.pop(change.urn, None)
+        if whole:
+            # Others may still name it. It stays in their lineage, as a ghost.
+            self.entities.pop(change.urn, None)
+            self.deleted.add(change.urn)
+        elif change.kind and change.urn in self.entities:
+            self.entities[change.urn].aspects.pop(change.kind, None)
+
+
+def _identity(record: a.Activity) -> bytes:
+    """A record for the same time and partition replaces the earlier one."""
+    partition = (record.partition_spec or {}).get("partition") or "FULL_TABLE_SNAPSHOT"
+    key = (record.timestamp_millis, record.event_granularity, partition, record.message_id)
+    return msgspec.json.encode(key)

@@ -1,0 +1,256 @@
+"""The one gatherer: from a catalog's primitives to evidence, for many gates at once."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from payne.catalog import describe, edges
+from payne.catalog.activity import ActivityLog
+from payne.catalog.approvers import Directory
+from payne.catalog.assets import describe_assets, label_urns, names_any
+from payne.catalog.dependents import Dependents
+from payne.catalog.graph import Graph, Group
+from payne.catalog.lookalikes import Twins, doubtful_siblings
+from payne.rules.evidence import (
+    Column,
+    Evidence,
+    Facts,
+    Former,
+    Problem,
+    Reading,
+    Reads,
+    Replacement,
+    Topic,
+    Twin,
+)
+from payne.rules.terms import Terms
+from payne.text import count, listing
+
+# An ingestion time further ahead than this is a wrong clock, and must not pass for fresh.
+_INGESTION_SKEW = timedelta(hours=1)
+
+
+class Subject(NamedTuple):
+    """What to read for one gate."""
+
+    gate: str
+    terms: Terms
+    remembered: tuple[str, ...] = ()
+
+
+class Gathered(NamedTuple):
+    evidence: Evidence
+    reading: Reading
+
+
+class Gatherer:
+    """Fetches for all subjects together, then builds the evidence of each.
+
+    `gated` maps each urn that is under a gate to that gate's name.
+    """
+
+    def __init__(
+        self, graph: Graph, subjects: Sequence[Subject], gated: Mapping[str, str], began: datetime
+    ) -> None:
+        self._gated = gated
+        self._began = began
+        self._graph = graph
+        all_terms = [subject.terms for subject in subjects]
+        longest = max((terms.quiet_days for terms in all_terms), default=0)
+        self._activity = ActivityLog(graph, began - timedelta(days=longest + 1))
+
+        replacements = {terms.replacement for terms in all_terms if terms.replacement}
+        remembered = {urn for subject in subjects for urn in subject.remembered}
+        named = {urn for terms in all_terms for urn in (terms.dataset, *terms.aliases)}
+        graph.expand(named | replacements | remembered)
+        graph.vouch_for(remembered)
+        members = graph.groups(named)
+        self._twins = Twins(graph, members)
+        twins = graph.groups(twin for terms in all_terms for twin in self._twins_of(terms))
+        readers = Dependents.load(graph, self._activity, members | twins)
+        graph.explore(members | readers, graph.lineage)
+        graph.explore(replacements, self._upstreams)
+        self._activity.load(members | twins | graph.groups(readers))
+        self._directory = Directory(graph, {name for t in all_terms for name in t.approvers})
+        graph.load(
+            {user for urn in members | twins for user in self._activity.users(urn)}
+            | {owner for urn in members | readers for owner in describe.owners(graph[urn])}
+            | {urn for what, urn in label_urns(graph, members) if what != "tag"}
+            | graph.sources(members, edges.ATTACHMENTS)
+        )
+
+    def gather(self, subject: Subject) -> Gathered:
+        graph, terms = self._graph, subject.terms
+        members = self._members(terms)
+        places = [self._directory.place(approver) for approver in terms.approvers]
+        facts = self._facts(subject, [problem for _, found in places for problem in found])
+        attachments = sorted(
+            {
+                (edges.ATTACHMENTS[edge.kind], edge.source)
+                for urn in members
+                for edge in graph.incoming(urn)
+                if edge.kind in edges.ATTACHMENTS
+                and edge.source not in members
+                and not graph.is_removed(edge.source)
+            }
+        )
+        downstream = graph.downstream(members) - members
+        others = [urn for _, urn in attachments]
+        evidence = Evidence(
+            facts,
+            describe_assets(graph, self._activity, terms.dataset, facts, others),
+            tuple(place for place, _ in places),
+            len(downstream),
+            tuple(attachments),
+            tuple(self._gaps(facts, downstream)),
+        )
+        times = (describe.time_of(graph[urn].ingested) for urn in graph.group(terms.dataset))
+        newest = max((t for t in times if t and t < self._began + _INGESTION_SKEW), default=None)
+        reader = graph.reader
+        return Gathered(
+            evidence, Reading(self._began, self._began, newest, reader.source, reader.gaps)
+        )
+
+    def _facts(self, subject: Subject, problems: list[Problem]) -> Facts:
+        graph, terms = self._graph, subject.terms
+        members = self._members(terms)
+
+        def note(topic: Topic, unread: Mapping[str, str]) -> None:
+            problems.extend(Problem(topic, urn, why) for urn, why in unread.items() if why)
+
+        reading = Dependents(graph, self._activity, self._replacement_group(terms))
+        writing = Dependents(graph, self._activity, frozenset())
+        consumers, writers = reading.through_excused(members), writing.writers(members)
+        twins = [
+            Twin(urn, why, reading.direct(graph.group(urn)), self._reads(graph.group(urn), terms))
+            for urn, why in sorted(self._twins_of(terms).items())
+        ]
+        absent = set(subject.remembered).difference(each.urn for each in consumers)
+        live = [urn for urn in members if not graph.is_removed(urn)]
+        owners = sorted(set().union(*(describe.owners(graph[urn]) for urn in live)))
+        replacement, unread_upstreams = self._replacement(subject)
+
+        note("dataset", {urn: graph[urn].problem for urn in (*members, *owners)})
+        note("consumers", reading.unread | {urn: graph.entity_problem(urn) for urn in absent})
+        note("consumers", {twin.urn: self._activity.problem(twin.urn) for twin in twins})
+        note("usage", {urn: self._activity.problem(urn) for urn in members})
+        note("replacement", unread_upstreams)
+        if terms.no_writers:
+            note("writers", writing.unread | {urn: graph.edge_problem(urn) for urn in members})
+        summaries = ((urn, describe.summarised_use(graph[urn])) for urn in sorted(members))
+        return Facts(
+            members=tuple(sorted(members)),
+            exists=graph[terms.dataset].exists,
+            removed=graph.is_removed(terms.dataset),
+            has_schema=bool(describe.columns(graph[terms.dataset])),
+            columns=self._columns(terms.dataset),
+            owners=tuple(describe.party(graph[urn]) for urn in owners),
+            consumers=consumers,
+            formers=tuple(
+                self._former(urn, members) for urn in sorted(absent) if not graph[urn].problem
+            ),
+            writers=writers,
+            twins=tuple(twin for twin in twins if twin.consumers or twin.usage),
+            doubtful_siblings=tuple(doubtful_siblings(graph, terms.dataset, terms.aliases)),
+            replacement=replacement,
+            usage=self._reads(members, terms),
+            usage_summaries=tuple((urn, queries) for urn, queries in summaries if queries),
+            problems=tuple(sorted(set(problems), key=lambda p: (p.topic, p.urn, p.message))),
+        )
+
+    def _members(self, terms: Terms) -> Group:
+        return self._graph.groups([terms.dataset, *terms.aliases])
+
+    def _replacement_group(self, terms: Terms) -> Group:
+        return self._graph.groups(filter(None, [terms.replacement]))
+
+    def _twins_of(self, terms: Terms) -> dict[str, str]:
+        return self._twins.of(self._members(terms), self._replacement_group(terms))
+
+    def _reads(self, group: Group, terms: Terms) -> tuple[Reads, ...]:
+        today = self._began.date()
+        return tuple(
+            each
+            for urn in sorted(group)
+            for each in self._activity.reads(urn, terms.quiet_days, today)
+        )
+
+    def _columns(self, dataset: str) -> tuple[Column, ...]:
+        """The dataset's own schema, or else a sibling's."""
+        group = (dataset, *sorted(self._graph.group(dataset)))
+        return next(filter(None, (describe.columns(self._graph[urn]) for urn in group)), ())
+
+    def _former(self, urn: str, members: Group) -> Former:
+        graph = self._graph
+        group = graph.group(urn)
+        # A dbt model's table has only its own dbt node upstream, so the group speaks for it.
+        speakers = (group - members) | {urn}
+        upstreams = {
+            e.target for each in speakers for e in edges.edges_of(graph[each]) if edges.via(e)
+        }
+        return Former(
+            urn,
+            graph[urn].exists,
+            graph.is_removed(urn),
+            tuple(sorted(upstreams - group)),
+            any(names_any(graph, each, members) for each in speakers),
+        )
+
+    def _upstreams(self, urn: str) -> set[str]:
+        """What the urn is built from, by table or column lineage."""
+        graph = self._graph
+        own = {
+            e.target for e in edges.edges_of(graph[urn]) if edges.via(e) in ("lineage", "column")
+        }
+        return (
+            own
+            | {edge.source for edge in graph.incoming(urn) if edges.feeds(edge)}
+            | graph.group(urn)
+        )
+
+    def _replacement(self, subject: Subject) -> tuple[Replacement | None, dict[str, str]]:
+        graph, urn = self._graph, subject.terms.replacement
+        if urn is None:
+            return None, {}
+        members, group = self._members(subject.terms), graph.group(urn)
+        came_from: dict[str, str | None] = {urn: None}
+        queue, path = deque([urn]), list[str]()
+        while queue and not path:
+            current = queue.popleft()
+            if current in members:
+                step: str | None = current
+                while step is not None:
+                    path.append(step)
+                    step = came_from[step]
+            elif current == urn or not (graph.is_removed(current) or graph[current].problem):
+                new = sorted(self._upstreams(current) - came_from.keys())
+                came_from.update(dict.fromkeys(new, current))
+                queue.extend(new)
+        gates = {self._gated[each] for each in group if each in self._gated} - {subject.gate}
+        replacement = Replacement(
+            members=tuple(sorted(group)),
+            exists=graph[urn].exists and not graph.is_removed(urn),
+            deprecated=any(describe.is_deprecated(graph[each]) for each in group - members),
+            gates=tuple(sorted(gates)),
+            lineage_to_dataset=tuple(reversed(path)),
+            columns=self._columns(urn),
+        )
+        return replacement, {
+            each: graph[each].problem or graph.edge_problem(each) for each in came_from
+        }
+
+    def _gaps(self, facts: Facts, downstream: set[str]) -> Iterator[str]:
+        graph = self._graph
+        members = set(facts.members)
+        for each in facts.consumers:
+            if each.removed and (readers := set(graph.consumers(each.urn)) - members):
+                names = listing(sorted(describe.name(graph[urn]) for urn in readers), 3)
+                yield (
+                    f"{describe.name(graph[each.urn])} is soft-deleted, but still feeds {names}. "
+                    "Check that it is really gone."
+                )
+        if unread := [urn for urn in downstream if graph[urn].problem or graph.edge_problem(urn)]:
+            yield (
+                f"{count(len(unread), 'asset')} downstream could not be read, so counts may be low."
+            )

@@ -1,0 +1,51 @@
+"""Finding twins, and siblings that may be consumers."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from payne.catalog import describe, edges
+from payne.catalog.graph import Graph, Group
+from payne.rules.twins import why_twin
+from payne.rules.urns import name_of, platform_of, table_name
+
+
+class Twins:
+    def __init__(self, graph: Graph, members: Iterable[str]) -> None:
+        self._graph = graph
+        entities = [graph[urn] for urn in sorted(members)]
+        spellings = graph.reader.spellings(entities)
+        # Whether a candidate is a ghost is not known yet, so ask as if it were.
+        self._candidates = {
+            urn: [other for other in sorted(others) if other != urn and self._why(urn, other, True)]
+            for urn, others in spellings.items()
+        }
+        graph.expand(other for others in self._candidates.values() for other in others)
+        graph.load(graph.sources(self._candidates, edges.WRITES))
+
+    def of(self, members: Group, replacement: Group) -> dict[str, str]:
+        """Each twin of these members, and why it is one."""
+        graph = self._graph
+        feeders = members | graph.sources(members, edges.WRITES)
+        upstreams = {
+            e.target for urn in feeders for e in edges.edges_of(graph[urn]) if edges.via(e)
+        }
+        twins: dict[str, str] = {}
+        for urn in sorted(members):
+            for other in self._candidates[urn]:
+                if other in members or other in replacement or graph.group(other) & upstreams:
+                    continue
+                if why := self._why(urn, other, not graph[other].exists):
+                    twins.setdefault(other, why)
+        return twins
+
+    def _why(self, urn: str, other: str, ghost: bool) -> str | None:
+        return why_twin(urn, other, ghost=ghost, instance=describe.instance(self._graph[urn]))
+
+
+def doubtful_siblings(graph: Graph, dataset: str, aliases: Collection[str]) -> Iterator[str]:
+    """A server pairs any table with its one dbt upstream, even a BI view that only reads it."""
+    if platform_of(dataset) != "dbt":
+        return
+    for urn in sorted(graph.group(dataset) & graph.sources([dataset], ["DownstreamOf"])):
+        renamed = table_name(name_of(urn)) != table_name(name_of(dataset))
+        if renamed and urn not in aliases and not graph.is_removed(urn):
+            yield urn

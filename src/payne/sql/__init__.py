@@ -1,0 +1,1 @@
+"""SQL text handling. Knows nothing of gates."""
