@@ -1,0 +1,1 @@
+"""Where gates are kept: SQLite or PostgreSQL, behind one interface."""

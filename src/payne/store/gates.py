@@ -1,0 +1,201 @@
+"""Reading and appending to gates."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from payne.errors import PayneError
+from payne.rules.draft import Draft
+from payne.rules.events import BrokenHistoryError, EvidenceObserved, deserves_notice, unseal
+from payne.rules.evidence import Evidence, Reading
+from payne.rules.gate import Record, replay
+from payne.rules.values import canonical
+from payne.store import tables as t
+from payne.store.database import Database
+from payne.text import did_you_mean
+
+Clock = Callable[[], datetime]
+
+_BATCH = 500
+
+
+class Gates:
+    """The gates, as one connection sees them."""
+
+    def __init__(self, connection: sa.Connection, clock: Clock | None) -> None:
+        self.connection = connection
+        self._clock = clock
+
+    def now(self) -> datetime:
+        """The database's clock, so that the machines that share it agree on the time."""
+        if self._clock:
+            return self._clock()
+        if self.connection.dialect.name == "sqlite":
+            return datetime.now(UTC)
+        now: datetime = self.connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+        return now.astimezone(UTC)
+
+    def names(self) -> list[str]:
+        return sorted(self.connection.scalars(sa.select(t.gates.c.name)))
+
+    def get(self, name: str) -> Record:
+        return self.load([name])[0]
+
+    def load(self, names: Sequence[str], *, lock: bool = False) -> list[Record]:
+        found: dict[str, Record] = {}
+        # Everyone locks in name order, so two writers never wait for each other.
+        ordered = sorted({name for name in names if name.isascii() and name.isprintable()})
+        for start in range(0, len(ordered), _BATCH):
+            found |= self._load(ordered[start : start + _BATCH], lock)
+        for name in names:
+            if name not in found:
+                raise PayneError(
+                    f"There is no gate named {name}.{did_you_mean(name, self.names())}",
+                    "`payne gate list` shows the gates in this database.",
+                )
+        return [found[name] for name in names]
+
+    def snapshot(self, record: Record, number: int) -> Evidence:
+        where = (t.snapshots.c.gate == record.gate.name, t.snapshots.c.number == number)
+        text = self.connection.scalar(sa.select(t.snapshots.c.document).where(*where))
+        observed = (entry.event for entry in record.history)
+        event = next(
+            e for e in observed if isinstance(e, EvidenceObserved) and e.snapshot == number
+        )
+        with _reporting_damage(record.gate.name):
+            return _evidence(text, event)
+
+    def claims(self, catalog: str) -> dict[str, str]:
+        """Each urn that is under a gate, and that gate's name."""
+        query = sa.select(t.claims.c.urn, t.claims.c.gate).where(t.claims.c.catalog == catalog)
+        return {row.urn: row.gate for row in self.connection.execute(query)}
+
+    def claim(self, catalog: str, gate: str, urns: Collection[str]) -> None:
+        """Make these the gate's only claims."""
+        self.connection.execute(sa.delete(t.claims).where(t.claims.c.gate == gate))
+        self._insert(t.claims, [{"catalog": catalog, "urn": u, "gate": gate} for u in sorted(urns)])
+
+    def draft(self, record: Record, actor: str) -> Draft:
+        return Draft(record, actor, self.now(), lambda number: self.snapshot(record, number))
+
+    def save(self, draft: Draft) -> Record:
+        """Store a draft of a new gate, or of one that this transaction has locked."""
+        record, name = draft.sealed(), draft.gate.name
+        row = {
+            "head_seq": len(record.history),
+            "head_hash": record.history[-1].hash,
+            "snapshot": record.gate.snapshot,
+            "reading": canonical(record.reading).decode(),
+        }
+        if draft.history:
+            self.connection.execute(sa.update(t.gates).where(t.gates.c.name == name), row)
+        else:
+            self._insert(t.gates, [{"name": name, **row}])
+        snapshots = [
+            {"gate": name, "number": number, "document": canonical(evidence).decode()}
+            for number, evidence in draft.new_snapshots.items()
+        ]
+        events, notices = [], []
+        for index in range(len(draft.history), len(record.history)):
+            entry = record.history[index]
+            key = {"gate": name, "seq": entry.stamp.seq}
+            text = canonical(entry.document).decode()
+            events.append(key | {"type": entry.document["type"], "document": text})
+            if deserves_notice(entry, record.history[index - 1] if index else None):
+                notices.append(key | {"created_at": entry.stamp.at})
+        self._insert(t.snapshots, snapshots)
+        self._insert(t.events, events)
+        self._insert(t.outbox, notices)
+        return record
+
+    def _insert(self, table: sa.Table, rows: Sequence[dict[str, object]]) -> None:
+        try:
+            if rows:
+                self.connection.execute(sa.insert(table), rows)
+        except IntegrityError:
+            if table not in (t.gates, t.claims):
+                raise
+            raise PayneError(
+                "Someone has just put the same name or dataset under a gate. Nothing was stored.",
+                "See `payne gate list`.",
+            ) from None
+
+    def _load(self, names: list[str], lock: bool) -> dict[str, Record]:
+        query = sa.select(t.gates).where(t.gates.c.name.in_(names))
+        if lock:
+            query = query.order_by(self._in_byte_order(t.gates.c.name)).with_for_update()
+        rows = {row.name: row for row in self.connection.execute(query)}
+        if not rows:
+            return {}
+        # Events and snapshots never change, so the rows above fix a consistent view of them.
+        documents: dict[str, list[str]] = {name: [] for name in rows}
+        history = sa.select(t.events).where(t.events.c.gate.in_(rows)).order_by(t.events.c.seq)
+        for event in self.connection.execute(history):
+            if event.seq <= rows[event.gate].head_seq:
+                documents[event.gate].append(event.document)
+        current = sa.select(t.snapshots).where(
+            t.snapshots.c.gate.in_(rows),
+            sa.tuple_(t.snapshots.c.gate, t.snapshots.c.number).in_(
+                [(name, row.snapshot) for name, row in rows.items()]
+            ),
+        )
+        snapshots = {row.gate: row.document for row in self.connection.execute(current)}
+        return {
+            name: _record(name, row.head_hash, row.reading, documents[name], snapshots.get(name))
+            for name, row in rows.items()
+        }
+
+    def _in_byte_order(self, column: sa.Column[str]) -> sa.ColumnElement[str]:
+        return column if self.connection.dialect.name == "sqlite" else column.collate("C")
+
+
+class Store:
+    """`clock` replaces the database's, for a simulation."""
+
+    def __init__(self, url: str, clock: Clock | None = None) -> None:
+        self.database = Database(url)
+        self._clock = clock
+
+    @contextmanager
+    def reading(self) -> Iterator[Gates]:
+        with self.database.reading() as connection:
+            yield Gates(connection, self._clock)
+
+    @contextmanager
+    def writing(self) -> Iterator[Gates]:
+        with self.database.writing() as connection:
+            yield Gates(connection, self._clock)
+
+
+def _record(
+    name: str, head: str, reading: str, documents: list[str], snapshot: str | None
+) -> Record:
+    with _reporting_damage(name):
+        history = unseal(msgspec.json.decode(text, type=dict) for text in documents)
+        gate = replay(history)
+        if history[-1].hash != head or gate.observed is None or gate.name != name:
+            raise BrokenHistoryError("its last events are missing")
+        evidence = _evidence(snapshot, gate.observed)
+        return Record(gate, history, evidence, msgspec.json.decode(reading, type=Reading))
+
+
+def _evidence(text: str | None, observed: EvidenceObserved) -> Evidence:
+    if text is None or hashlib.sha256(text.encode()).hexdigest() != observed.digest:
+        raise BrokenHistoryError(f"snapshot {observed.snapshot} is not the one that it recorded")
+    return msgspec.json.decode(text, type=Evidence)
+
+
+@contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (BrokenHistoryError, msgspec.DecodeError) as error:
+        raise PayneError(
+            f"The history of {name} cannot be trusted: {error}.",
+            "Restore the database from a backup, or upgrade Payne if a newer version wrote it.",
+        ) from None
