@@ -1,0 +1,3 @@
+from payne.cli import main
+
+main()

@@ -1,0 +1,168 @@
+"""Reading the catalog for gates, and recording what was seen."""
+
+import logging
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from payne.actions.workspace import Actor, Outcome, Workspace
+from payne.catalog.base import Catalog
+from payne.catalog.gather import Gathered, Gatherer, Subject
+from payne.catalog.graph import Graph
+from payne.errors import CatalogError, PayneError, RefusedError
+from payne.rules.draft import Draft
+from payne.rules.gate import Gate, Record
+from payne.rules.report import report
+from payne.text import count, one_line
+
+ATTEMPTS = 5
+_WRITE_BATCH = 100
+
+_log = logging.getLogger(__name__)
+
+
+class Failed(NamedTuple):
+    message: str
+    attempted_at: datetime
+
+
+def check(workspace: Workspace, name: str, actor: Actor) -> Outcome:
+    return read_then(workspace, [name], actor)[0]
+
+
+def check_all(workspace: Workspace, actor: Actor) -> list[Outcome]:
+    """Check every gate that is live, or retired and so still watched."""
+    with workspace.store.reading() as gates:
+        records = gates.load(gates.names())
+    return read_then(workspace, [r.gate.name for r in records if not _is_cancelled(r.gate)], actor)
+
+
+def read_then(
+    workspace: Workspace,
+    names: Sequence[str],
+    actor: Actor,
+    decide: Callable[[Draft], None] = lambda _: None,
+) -> list[Outcome]:
+    """Read the catalog with no lock held, then record the read and decide on it under one."""
+    outcomes: dict[str, Outcome] = {}
+    for _ in range(ATTEMPTS):
+        with workspace.store.reading() as gates:
+            before = gates.load([name for name in names if name not in outcomes])
+        reads = _read(workspace, [each.gate for each in before if not _is_cancelled(each.gate)])
+        before.sort(key=lambda each: each.gate.name)
+        for start in range(0, len(before), _WRITE_BATCH):
+            workspace.progress(f"Recording gate {start + 1:,} of {len(before):,}")
+            outcomes |= _record(
+                workspace, before[start : start + _WRITE_BATCH], reads, actor, decide
+            )
+        if len(outcomes) == len(set(names)):
+            return [outcomes[name] for name in names]
+    raise too_busy()
+
+
+def too_busy() -> PayneError:
+    return PayneError("The gate changed during each of several reads. Run the command again.")
+
+
+def require_catalog(gate: Gate, catalog: Catalog) -> None:
+    if gate.catalog != catalog.name:
+        raise PayneError(
+            f"{gate.name} belongs to the catalog {gate.catalog}, and this is {catalog.name}. "
+            "Nothing was stored.",
+            "Point --catalog at the gate's catalog. If that has only moved, set "
+            f"PAYNE_CATALOG_NAME={gate.catalog}.",
+        )
+
+
+def subject_of(gate: Gate) -> Subject:
+    return Subject(gate.name, gate.terms, tuple(each.urn for each in gate.memory.consumers))
+
+
+def overtaken(before: Record, locked: Record, began: datetime) -> bool:
+    """True if the gate took in a later read, or came to need another, while this one ran."""
+    if subject_of(before.gate) != subject_of(locked.gate):
+        return True
+    # Clocks are compared only between reads that overlapped, so a wrong one cannot stall a gate.
+    return locked.reading != before.reading and locked.reading.attempted_at >= began
+
+
+def _read(workspace: Workspace, wanted: Sequence[Gate]) -> dict[str, Gathered | Failed]:
+    if not wanted:
+        return {}
+    catalog = workspace.catalog()
+    for gate in wanted:
+        require_catalog(gate, catalog)
+    with workspace.store.reading() as gates:
+        began, gated = gates.now(), gates.claims(catalog.name)
+    subjects = [subject_of(gate) for gate in wanted]
+    reads: dict[str, Gathered | Failed] = {}
+    try:
+        with catalog.read() as reader:
+            workspace.progress(f"Gathering evidence for {count(len(subjects), 'gate')}")
+            gatherer = Gatherer(Graph(reader), subjects, gated, began)
+            for subject in subjects:
+                try:
+                    reads[subject.gate] = gatherer.gather(subject)
+                except Exception as error:
+                    reads[subject.gate] = _failed(error, began)
+    except Exception as error:
+        return dict.fromkeys((subject.gate for subject in subjects), _failed(error, began))
+    return reads
+
+
+def _failed(error: Exception, began: datetime) -> Failed:
+    """Whatever went wrong, the gate must stop reading open."""
+    if isinstance(error, CatalogError):
+        message = str(error)
+    else:
+        _log.debug("The read failed unexpectedly", exc_info=error)
+        message = f"Payne failed unexpectedly: {error!r}."
+    return Failed(one_line(message, 1_000).encode(errors="replace").decode(), began)
+
+
+def _record(
+    workspace: Workspace,
+    batch: Sequence[Record],
+    reads: dict[str, Gathered | Failed],
+    actor: Actor,
+    decide: Callable[[Draft], None],
+) -> dict[str, Outcome]:
+    outcomes = {}
+    with workspace.store.writing() as gates:
+        locked = gates.load([each.gate.name for each in batch], lock=True)
+        for before, record in zip(batch, locked, strict=True):
+            draft = gates.draft(record, actor.name)
+            if not _is_cancelled(record.gate) and not _take_in(draft, before, record, reads):
+                continue
+            refusal = None
+            try:
+                decide(draft)
+            except RefusedError as error:
+                refusal = error
+            gates.save(draft)
+            outcomes[record.gate.name] = Outcome(report(draft.status), refusal)
+    return outcomes
+
+
+def _take_in(
+    draft: Draft, before: Record, locked: Record, reads: dict[str, Gathered | Failed]
+) -> bool:
+    """False if the read is out of date, and must be made again."""
+    read = reads[locked.gate.name]
+    began = read.attempted_at if isinstance(read, Failed) else read.reading.read_at
+    if overtaken(before, locked, began):
+        # Dropping it could lose a consumer that only this read saw, unless the two agree.
+        draft.record_lapses()
+        if isinstance(read, Failed):
+            return bool(locked.gate.outage)
+        same_terms = before.gate.terms == locked.gate.terms
+        return same_terms and not locked.gate.outage and read.evidence == locked.evidence
+    if isinstance(read, Failed):
+        draft.observe_failure(*read)
+    else:
+        draft.observe(*read)
+    return True
+
+
+def _is_cancelled(gate: Gate) -> bool:
+    return gate.ending is not None and gate.ending.state == "cancelled"

@@ -1,0 +1,95 @@
+"""Approving, declining, waiving, retiring and cancelling."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+
+from payne.actions.checking import read_then
+from payne.actions.warnings import warnings_for
+from payne.actions.workspace import Actor, Outcome, Workspace
+from payne.errors import PayneError, RefusedError
+from payne.rules import decisions
+from payne.rules.draft import Draft
+from payne.rules.durations import parse_duration
+from payne.rules.report import report
+
+_LONGEST_REASON = 2_000
+
+
+def approve(workspace: Workspace, name: str, actor: Actor, seen: str) -> Outcome:
+    """Read the catalog again, and approve if it still shows the fingerprint `seen`."""
+    warnings: list[str] = []
+
+    def decide(draft: Draft) -> None:
+        decisions.approve(draft, seen, actor.identified)
+        warnings.extend(warnings_for(draft))
+
+    return read_then(workspace, [name], actor, decide)[0]._replace(warnings=tuple(warnings))
+
+
+def retire(workspace: Workspace, name: str, actor: Actor) -> Outcome:
+    return read_then(workspace, [name], actor, decisions.retire)[0]
+
+
+def decline(workspace: Workspace, name: str, actor: Actor, reason: str) -> Outcome:
+    """Reads no catalog: an approval can be taken back during an outage."""
+    return _decide(workspace, name, actor, lambda d: decisions.decline(d, _reason(reason)))
+
+
+def waive(
+    workspace: Workspace, name: str, actor: Actor, finding: str, reason: str, until: str | None
+) -> Outcome:
+    def decide(draft: Draft) -> None:
+        end = None if until is None else _end_of_waiver(until, draft.now)
+        decisions.waive(draft, finding, _reason(reason), end)
+
+    return _decide(workspace, name, actor, decide)
+
+
+def unwaive(workspace: Workspace, name: str, actor: Actor, finding: str) -> Outcome:
+    return _decide(workspace, name, actor, lambda draft: decisions.unwaive(draft, finding))
+
+
+def cancel(workspace: Workspace, name: str, actor: Actor, reason: str = "") -> Outcome:
+    return _decide(
+        workspace, name, actor, lambda d: decisions.cancel(d, reason and _reason(reason))
+    )
+
+
+def _decide(
+    workspace: Workspace, name: str, actor: Actor, decide: Callable[[Draft], None]
+) -> Outcome:
+    with workspace.store.writing() as gates:
+        (record,) = gates.load([name], lock=True)
+        draft, refusal = gates.draft(record, actor.name), None
+        try:
+            decide(draft)
+        except RefusedError as error:
+            refusal = error
+        gates.save(draft)
+        if draft.status.state == "cancelled":
+            gates.claim(draft.gate.catalog, name, ())
+        return Outcome(report(draft.status), refusal)
+
+
+def _reason(text: str) -> str:
+    if not 0 < len(text.strip()) <= _LONGEST_REASON:
+        raise PayneError(f"Give a --reason of 1 to {_LONGEST_REASON:,} characters.")
+    return text.strip().encode(errors="replace").decode()
+
+
+def _end_of_waiver(text: str, now: datetime) -> datetime:
+    """A date holds through that day in UTC. A time, or a duration from now, is taken as it is."""
+    text = text.strip()
+    try:
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            return datetime.combine(date.fromisoformat(text), time(23, 59, 59), UTC)
+        if re.match(r"\d{4}-\d\d-\d\d[T ]", text):
+            at = datetime.fromisoformat(text)
+            return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+        return now + timedelta(seconds=parse_duration(text))
+    except (ValueError, OverflowError):
+        raise PayneError(
+            f"--until {text} is not a date. Write YYYY-MM-DD, an ISO time, "
+            "or a duration such as 14d."
+        ) from None

@@ -1,0 +1,82 @@
+"""Looking at gates. Nothing here reads the catalog or writes."""
+
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from payne.actions.workspace import Actor, Workspace
+from payne.rules import receipt
+from payne.rules.decisions import approvals_by, approves_alone
+from payne.rules.events import Entry, Identification, State
+from payne.rules.gate import Gate
+from payne.rules.people import identify
+from payne.rules.report import GateReport, report
+from payne.rules.state import Status, assess
+
+
+class Standing(Struct):
+    """What one person may do about one gate."""
+
+    gate: str
+    state: State
+    places: tuple[str, ...]
+    approved: bool
+
+
+class Identity(Struct):
+    actor: str
+    identified: Identification
+    may_approve: list[Standing]
+    # Gates where the actor is the only approver and also last changed the terms.
+    needs_another_approver: list[str]
+
+
+class Issued(NamedTuple):
+    gate: GateReport
+    history: tuple[Entry, ...]
+    document: dict[str, Any]
+
+
+def show(workspace: Workspace, name: str) -> GateReport:
+    return report(_statuses(workspace, [name])[0])
+
+
+def list_gates(workspace: Workspace) -> list[GateReport]:
+    return list(map(report, _statuses(workspace)))
+
+
+def definition(workspace: Workspace, name: str) -> Gate:
+    with workspace.store.reading() as gates:
+        return gates.get(name).gate
+
+
+def history(workspace: Workspace, name: str) -> tuple[Entry, ...]:
+    with workspace.store.reading() as gates:
+        return gates.get(name).history
+
+
+def issue_receipt(workspace: Workspace, name: str) -> Issued:
+    with workspace.store.reading() as gates:
+        record = gates.get(name)
+        gate, document = receipt.issue(record, lambda n: gates.snapshot(record, n), gates.now())
+    return Issued(gate, record.history, document)
+
+
+def whoami(workspace: Workspace, actor: Actor) -> Identity:
+    identity = Identity(actor.name, actor.identified, [], [])
+    for status in _statuses(workspace):
+        gate, signer = status.gate, identify(actor.name, status.context.evidence.places)
+        if gate.ending or not signer.places:
+            continue
+        if approves_alone(gate, signer) and not gate.terms.allow_self_approval:
+            identity.needs_another_approver.append(gate.name)
+        else:
+            approved = bool(approvals_by(gate, signer))
+            identity.may_approve.append(Standing(gate.name, status.state, signer.places, approved))
+    return identity
+
+
+def _statuses(workspace: Workspace, names: list[str] | None = None) -> list[Status]:
+    with workspace.store.reading() as gates:
+        records, now = gates.load(gates.names() if names is None else names), gates.now()
+    return [assess(gate, evidence, reading, now) for gate, _, evidence, reading in records]

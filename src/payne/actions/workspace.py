@@ -1,0 +1,34 @@
+"""What an action works with, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from payne.errors import RefusedError
+from payne.rules.events import Identification
+from payne.rules.report import GateReport
+from payne.store.gates import Store
+
+if TYPE_CHECKING:
+    from payne.catalog.base import Catalog
+
+
+@dataclass(frozen=True)
+class Workspace:
+    store: Store
+    # Called only by actions that read it, so that the rest work with no catalog set.
+    catalog: Callable[[], "Catalog"]
+    progress: Callable[[str], None] = lambda _: None
+
+
+class Actor(NamedTuple):
+    name: str
+    identified: Identification = "declared"
+
+
+class Outcome(NamedTuple):
+    """The gate after an action. A refused action still records the read that it made."""
+
+    gate: GateReport
+    refusal: RefusedError | None = None
+    warnings: tuple[str, ...] = ()

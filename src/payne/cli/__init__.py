@@ -1,0 +1,40 @@
+"""The command line: parse, call one action, render its result.
+
+Commands import what they need when they run, so that `payne --help` starts at once.
+"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from payne import __version__
+from payne.cli import demo, gate, gate_decisions, gate_terms, impact, receipt, whoami
+from payne.cli.options import group
+
+app = group("Retire a dataset safely: find what depends on it, and keep the approval honest.")
+app.command()(impact.impact)
+app.command()(whoami.whoami)
+app.add_typer(demo.app, name="demo")
+app.add_typer(receipt.app, name="receipt")
+
+_gate = group("Create, check and decide on shutdown gates.")
+for _commands in (gate_terms, gate, gate_decisions):
+    _gate.add_typer(_commands.app)
+app.add_typer(_gate, name="gate")
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"payne {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    app(prog_name="payne")

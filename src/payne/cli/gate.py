@@ -1,0 +1,125 @@
+"""payne gate: checking and looking."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from payne.cli import options as o
+from payne.cli.session import NO, session
+from payne.errors import PayneError
+
+app = o.group()
+
+
+class ReceiptFormat(StrEnum):
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+
+@app.command()
+def check(
+    name: Annotated[str | None, typer.Argument(help="The gate's name.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Check every live or retired gate.")] = False,
+    actor: o.As = None,
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """Read the catalog now. Exits 0 only if the gate is open.
+
+    Example: payne gate check legacy-revenue --json
+    """
+    with session(as_json, catalog, database_url, actor) as run:
+        from payne.actions import checking
+        from payne.cli.screens.lists import gates_screen
+
+        if every == (name is not None):
+            raise PayneError("Name one gate, or give --all.")
+        if name is not None:
+            outcome = checking.check(run.workspace, name, run.actor)
+            run.finish(outcome)
+            raise typer.Exit(0 if outcome.gate.state == "open" else NO)
+        gates = [each.gate for each in checking.check_all(run.workspace, run.actor)]
+        run.show(gates, lambda: gates_screen(gates))
+        live = [gate for gate in gates if gate.state not in ("retired", "cancelled")]
+        if not live:
+            run.warn(["This database has no live gate, so none was found closed."])
+        raise typer.Exit(0 if all(gate.state == "open" for gate in live) else NO)
+
+
+@app.command()
+def show(
+    name: o.Name,
+    full: Annotated[bool, typer.Option("--full", help="List every finding.")] = False,
+    actor: o.As = None,
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show a gate's current state, without reading the catalog."""
+    with session(as_json, catalog, database_url, actor) as run:
+        from payne.actions import viewing
+        from payne.cli.screens.gate import gate_screen
+
+        gate = viewing.show(run.workspace, name)
+        run.show(gate, lambda: gate_screen(gate, full=full))
+
+
+@app.command("list")
+def list_gates(
+    actor: o.As = None,
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """List all gates, without reading the catalog."""
+    with session(as_json, catalog, database_url, actor) as run:
+        from payne.actions import viewing
+        from payne.cli.screens.lists import gates_screen
+
+        gates = viewing.list_gates(run.workspace)
+        run.show(gates, lambda: gates_screen(gates))
+
+
+@app.command()
+def history(
+    name: o.Name,
+    actor: o.As = None,
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """List a gate's events, oldest first."""
+    with session(as_json, catalog, database_url, actor) as run:
+        from payne.actions import viewing
+        from payne.cli.screens.history import history_screen
+
+        entries = viewing.history(run.workspace, name)
+        run.show([entry.document for entry in entries], lambda: history_screen(entries))
+
+
+@app.command()
+def receipt(
+    name: o.Name,
+    output: Annotated[ReceiptFormat, typer.Option("--format")] = ReceiptFormat.JSON,
+    actor: o.As = None,
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """Print a portable proof of the gate's present decision.
+
+    Example: payne gate receipt legacy-revenue > receipt.json
+    """
+    with session(as_json, catalog, database_url, actor) as run:
+        from payne.actions import viewing
+        from payne.cli.screens.receipt import receipt_markdown
+
+        if as_json and output is ReceiptFormat.MARKDOWN:
+            raise PayneError("Give --json or --format markdown, not both.")
+        issued = viewing.issue_receipt(run.workspace, name)
+        if output is ReceiptFormat.MARKDOWN:
+            run.write(receipt_markdown(issued))
+        else:
+            run.write_json(issued.document)

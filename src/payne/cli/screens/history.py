@@ -1,0 +1,59 @@
+"""A gate's events in words."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from rich.console import RenderableType
+
+from payne.cli.screens.parts import bullets, rows, stack
+from payne.rules import events
+from payne.rules.urns import name_of
+from payne.text import count, moment
+
+
+def history_screen(history: Sequence[events.Entry]) -> RenderableType:
+    def row(entry: events.Entry) -> tuple[str, str, str, RenderableType]:
+        headline, *details = describe(entry.event)
+        stamp = entry.stamp
+        return str(stamp.seq), moment(stamp.at), stamp.actor, stack(headline, bullets(details))
+
+    return stack(rows(map(row, history), ("#", "When", "Who", "What")))
+
+
+def describe(event: events.Event) -> tuple[str, ...]:
+    """A headline, then details."""
+    match event:
+        case events.GateCreated():
+            return (f"Created the gate on {name_of(event.terms.dataset)}.",)
+        case events.TermsRevised():
+            return f"Revised the terms (revision {event.revision}).", *event.changes
+        case events.SettingsChanged():
+            return "Changed the settings.", *event.changes
+        case events.EvidenceObserved():
+            results = [
+                f"{name}: {result}" for name, result in event.results.items() if result != "pass"
+            ]
+            summary = ", ".join(results) or "all conditions pass"
+            return f"Observed snapshot {event.snapshot} ({summary}).", *event.changes
+        case events.ReadFailed():
+            return "Could not read the catalog.", event.message
+        case events.ApprovalRecorded():
+            return (f"Approved snapshot {event.snapshot} at revision {event.revision}.",)
+        case events.ApprovalDeclined():
+            return (f"Declined: {event.reason}",)
+        case events.ApprovalInvalidated():
+            seen = f"First seen at {moment(event.first_seen)}"
+            if event.snapshot_before != event.snapshot_after:
+                seen += f", between snapshots {event.snapshot_before} and {event.snapshot_after}"
+            return (
+                f"Withdrew {count(len(event.approvals), 'approval')}. {event.message}",
+                f"{seen}.",
+            )
+        case events.GateRetired():
+            return (f"Retired the dataset on snapshot {event.snapshot}.",)
+        case events.ReaderAfterRetirement():
+            return "Saw a reader after retirement.", *(each.message for each in event.findings)
+        case events.GateCancelled():
+            return (f"Cancelled the gate. {event.reason}".strip(),)
+        case _:
+            assert_never(event)

@@ -1,0 +1,117 @@
+"""A dataset's consumers, for a terminal or a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+
+from payne.catalog.impact import Consumer, Impact
+from payne.cli.screens.parts import bullets, rows, section, stack, text
+from payne.rules.urns import dataset_key, platform_of
+from payne.text import count, listing, printable
+
+_MOST_ROWS = 200
+_CSV_COLUMNS = ("dataset", "consumer", "type", "name", "via", "production", "owners", "columns")
+
+
+def impact_screen(impact: Impact) -> RenderableType:
+    assets = _assets(impact)
+    production = sum(any(each.production for each in asset) for asset in assets)
+    summary = (
+        f"{count(len(assets), 'direct consumer')}, {production:,} in production; "
+        f"{count(impact.downstream, 'asset')} downstream."
+        if assets
+        else "No consumer is recorded. See the gaps before you take that for none."
+    )
+    table = rows(
+        (_row(impact, asset) for asset in assets[:_MOST_ROWS]),
+        ("Name", "What", "Via", "Production", "Owners"),
+    )
+    hidden = len(assets) - _MOST_ROWS
+    more = f"And {hidden:,} more: add --json or --format csv." if hidden > 0 else None
+    platforms = ", ".join(map(platform_of, (impact.dataset, *impact.siblings)))
+    return stack(
+        text(f"{impact.name} ({platforms}; {dataset_key(impact.dataset).env})", "bold"),
+        summary,
+        None
+        if impact.complete
+        else text("The read is incomplete, so there may be more.", "yellow"),
+        section("Consumers", table and stack(table, more)),
+        section("Soft-deleted consumers", bullets(impact.names[urn] for urn in impact.removed)),
+        section("Writers", bullets(impact.names[urn] for urn in impact.writers[:_MOST_ROWS])),
+        section("Gaps", bullets(gap.message for gap in impact.gaps)),
+    )
+
+
+def impacts_screen(impacts: Sequence[Impact]) -> RenderableType:
+    groups: dict[str, list[Impact]] = {}
+    for impact in impacts:
+        groups.setdefault(min((impact.dataset, *impact.siblings)), []).append(impact)
+    ranked = sorted(groups.values(), key=lambda group: -group[0].downstream)
+    table = rows(
+        (
+            (
+                group[-1].name
+                + ("" if any(each.exists for each in group) else " (never ingested)"),
+                ", ".join(platform_of(each.dataset) for each in group),
+                dataset_key(group[-1].dataset).env,
+                f"{len(_assets(group[0])):,}{'' if group[0].complete else ' or more'}",
+                f"{group[0].downstream:,}",
+            )
+            for group in ranked[:_MOST_ROWS]
+        ),
+        ("Dataset", "Platform", "Env", "Consumers", "Downstream"),
+    )
+    hidden = len(ranked) - _MOST_ROWS
+    more = f"And {hidden:,} more: add --json or --format csv." if hidden > 0 else None
+    return stack(table or "The catalog holds no such dataset.", more)
+
+
+def impact_csv(impacts: Sequence[Impact]) -> str:
+    """A row for each consumer. A dataset with none keeps one row, so that it is not overlooked."""
+    output = io.StringIO()
+    # With every cell quoted, a spreadsheet that splits on semicolons still finds no formula.
+    writer = csv.writer(output, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow((*_CSV_COLUMNS, "complete"))
+    for impact in impacts:
+        for row in list(_csv_rows(impact)) or [[impact.dataset, *[""] * (len(_CSV_COLUMNS) - 1)]]:
+            writer.writerow(map(_inert, (*row, str(impact.complete).lower())))
+    return output.getvalue()
+
+
+def _csv_rows(impact: Impact) -> Iterator[list[str]]:
+    for each in impact.consumers:
+        identity = [impact.dataset, each.urn, each.type, each.name, each.via]
+        yield [
+            *identity,
+            str(each.production).lower(),
+            " ".join(each.owners),
+            " ".join(each.columns),
+        ]
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    cell = printable(cell)
+    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else cell
+
+
+def _assets(impact: Impact) -> list[list[Consumer]]:
+    """The consumers, with siblings as one."""
+    assets: dict[str, list[Consumer]] = {}
+    for consumer in impact.consumers:
+        assets.setdefault(min((consumer.urn, *consumer.siblings)), []).append(consumer)
+    return list(assets.values())
+
+
+def _row(impact: Impact, asset: list[Consumer]) -> tuple[str, ...]:
+    first = min(asset, key=lambda each: each.platform == "dbt")
+    owners = sorted({impact.names[urn] for each in asset for urn in each.owners})
+    return (
+        first.name,
+        f"{', '.join(each.platform for each in asset)} {first.kind}".strip(),
+        first.via,
+        "yes" if any(each.production for each in asset) else "no",
+        listing(owners, 2) or "none listed",
+    )

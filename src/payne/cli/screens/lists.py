@@ -1,0 +1,54 @@
+"""Many gates at a glance."""
+
+from collections.abc import Sequence
+
+from rich.console import RenderableType
+
+from payne.actions.viewing import Identity
+from payne.cli.screens.parts import bullets, rows, section, stack, state_label
+from payne.rules.report import GateReport
+from payne.text import listing, moment
+
+
+def gates_screen(gates: Sequence[GateReport]) -> RenderableType:
+    table = rows(
+        (
+            (
+                gate.name,
+                state_label(gate.state),
+                _held_by(gate),
+                gate.owner,
+                str(gate.deadline or ""),
+                moment(gate.evidence.read_at),
+            )
+            for gate in gates
+        ),
+        ("Gate", "State", "Held by", "Owner", "Deadline", "Last verified"),
+    )
+    return stack(table or "There are no gates. Create one with `payne gate create FILE`.")
+
+
+def identity_screen(identity: Identity) -> RenderableType:
+    gates = rows(
+        (
+            each.gate,
+            state_label(each.state),
+            f"{'approved' if each.approved else 'signs'} for {listing(each.places)}",
+        )
+        for each in identity.may_approve
+    )
+    alone = bullets(identity.needs_another_approver)
+    return stack(
+        f"You act as {identity.actor} ({identity.identified}).",
+        section("You may approve", gates) or "No live gate takes your approval.",
+        section("You last changed the terms of these, so cannot be their only approver", alone),
+    )
+
+
+def _held_by(gate: GateReport) -> str:
+    if gate.blocker:
+        about_dataset = gate.blocker.urn == gate.dataset
+        return gate.blocker.kind.replace("_", " ") if about_dataset else gate.blocker.name
+    if gate.state == "unverified":
+        return "old evidence"
+    return listing(gate.waiting_for, 3)

@@ -1,0 +1,70 @@
+"""The pieces that screens are made of."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from payne.rules.events import State
+from payne.rules.state import LABELS
+from payne.text import printable
+
+Cell = str | RenderableType
+
+_STATE_STYLES: dict[State, str] = {
+    "blocked": "red",
+    "unverified": "yellow",
+    "awaiting_approval": "cyan",
+    "open": "green",
+    "invalidated": "red",
+    "retired": "blue",
+    "cancelled": "none",
+}
+
+
+def text(value: str, style: str = "") -> Text:
+    return Text(printable(value), style, overflow="fold")
+
+
+def state_label(state: State) -> Text:
+    return text(LABELS[state], f"bold {_STATE_STYLES[state]}")
+
+
+def stack(*parts: Cell | None) -> Group:
+    return Group(*(_renderable(part) for part in parts if part is not None))
+
+
+def rows(cells: Iterable[Sequence[Cell]], headings: Sequence[str] = ()) -> Table | None:
+    """Aligned columns, or nothing if there are no rows."""
+    table = Table.grid(padding=(0, 2))
+    for row in cells:
+        if not table.columns:
+            for index in range(len(row)):
+                table.add_column(overflow="fold", no_wrap=index == 0 and not headings)
+            if headings:
+                table.add_row(*(text(heading, "dim") for heading in headings))
+        table.add_row(*map(_renderable, row))
+    return table if table.columns else None
+
+
+def fields(*pairs: tuple[str, Cell | None]) -> Table | None:
+    return rows((text(name, "bold"), value) for name, value in pairs if value)
+
+
+def bullets(lines: Iterable[Cell]) -> Table | None:
+    table = rows(("-", line) for line in lines)
+    if table:
+        table.padding = (0, 1)
+    return table
+
+
+def section(title: str, body: RenderableType | None) -> Group | None:
+    if body is None:
+        return None
+    return Group(Text(), text(title, "bold"), Padding(body, (0, 0, 0, 2), expand=False))
+
+
+def _renderable(cell: Cell) -> RenderableType:
+    return text(cell) if isinstance(cell, str) else cell

@@ -1,0 +1,74 @@
+"""A receipt for a ticket, and the result of verifying one."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+
+from payne.actions.verifying import Verification
+from payne.cli.screens.gate import approval_rows, gate_facts, waiver_lines
+from payne.cli.screens.history import describe
+from payne.cli.screens.parts import bullets, stack, text
+from payne.text import moment, printable
+
+if TYPE_CHECKING:
+    from payne.actions.viewing import Issued
+
+# Markup, HTML, mentions and links. An underscore inside a word is none of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~#&!@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def verification_screen(result: Verification) -> RenderableType:
+    if not result.valid:
+        return stack(text("The receipt does not verify.", "bold red"), bullets(result.problems))
+    return stack(
+        text("The receipt verifies.", "bold green"),
+        f"Its own evidence gives {result.name} the state {result.state} at {result.issued_at}.",
+        "That says nothing about now, and a receipt is not signed: its last event, "
+        f"{result.last_event_hash}, should be in `payne gate history {result.name} --json`.",
+    )
+
+
+def receipt_markdown(issued: "Issued") -> str:
+    gate = issued.gate
+    sections = {
+        "Gate": [f"{name}: {value}" for name, value in gate_facts(gate)],
+        "Conditions": [f"{each.id}: {each.result}" for each in gate.conditions],
+        "Findings": [
+            f"{each.id}{' (waived)' if each.waived else ''}: {each.message}"
+            for condition in gate.conditions
+            for each in condition.findings
+        ],
+        "What changed": list(gate.invalidation.changes if gate.invalidation else ()),
+        "Approvals": [f"{state}: {who}" for state, who in approval_rows(gate)],
+        "Waivers": list(waiver_lines(gate)),
+        "Coverage": [each.message for each in gate.coverage],
+        "Gaps": [each.message for each in gate.gaps],
+        "History": [
+            f"{moment(stamp.at)}, {stamp.actor}: {describe(event)[0]}"
+            for stamp, event, _ in issued.history
+        ],
+        "Limits": gate.limitations,
+    }
+    lines = [
+        f"# {_escaped(gate.name)}: {gate.label}",
+        "",
+        _escaped(f"Reason: {gate.reason}"),
+        "",
+        _escaped(f"Next: {gate.next_action}"),
+        *(line for title, items in sections.items() for line in _section(title, items)),
+        "",
+        f"Issued at {issued.document['issued_at']}. Last event: `{issued.history[-1].hash}`. "
+        "Only the JSON form of a receipt can be verified.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _section(title: str, items: Iterable[str]) -> Iterator[str]:
+    if lines := [f"- {_escaped(item)}" for item in items]:
+        yield from ("", f"## {title}", "", *lines)
+
+
+def _escaped(value: str) -> str:
+    return _MARKUP.sub(lambda match: f"\\{match[0]}", printable(value))

@@ -1,0 +1,167 @@
+"""One run of a command: its settings, its output, and how it ends."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import typer
+
+from payne.actions import settings
+from payne.errors import PayneError, RefusedError
+from payne.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.status import Status
+
+    from payne.actions.workspace import Actor, Outcome, Workspace
+    from payne.catalog.base import Catalog
+
+NO = 1
+BAD_INPUT = 2
+
+_LOG_EVERY_SECONDS = 5
+
+
+class Session:
+    def __init__(
+        self,
+        as_json: bool,
+        catalog: Sequence[str] | None,
+        database_url: str | None,
+        actor: str | None,
+        cleanup: ExitStack,
+    ) -> None:
+        self.as_json = as_json
+        self._catalog = catalog or ()
+        self._database_url = database_url
+        self._actor = actor
+        self._cleanup = cleanup
+        self._spinner: Status | None = None
+        self._last_said = time.monotonic()
+
+    def catalog(self) -> "Catalog":
+        return settings.open_catalog(self._catalog, self.progress)
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from payne.actions.workspace import Workspace
+        from payne.store.gates import Store
+
+        store = Store(settings.database_url(self._database_url))
+        self._cleanup.callback(store.database.close)
+        return Workspace(store, self.catalog, self.progress)
+
+    @property
+    def actor(self) -> "Actor":
+        from payne.actions.workspace import Actor
+
+        return Actor(settings.actor(self._actor))
+
+    def progress(self, text: str) -> None:
+        """A spinner on a terminal; in a log, a line now and then."""
+        if self._spinner:
+            self._spinner.update(_plain(text))
+        elif sys.stderr.isatty():
+            from rich.console import Console
+
+            self._spinner = Console(stderr=True).status(_plain(text))
+            self._spinner.start()
+        elif time.monotonic() - self._last_said > _LOG_EVERY_SECONDS:
+            self.tell([text])
+
+    def stop_progress(self) -> None:
+        if self._spinner:
+            self._spinner.stop()
+            self._spinner = None
+
+    def tell(self, lines: Iterable[str]) -> None:
+        self.stop_progress()
+        self._last_said = time.monotonic()
+        for line in lines:
+            print(printable(line), file=sys.stderr)
+
+    def print(self, screen: "RenderableType", *, stderr: bool = False) -> None:
+        from rich.console import Console
+
+        self.stop_progress()
+        stream = sys.stderr if stderr else sys.stdout
+        # In a pipe nothing wraps, so that commands and urns can be copied and searched.
+        width = None if stream.isatty() else 100_000
+        console = Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+        with console.capture() as captured:
+            console.print(screen)
+        stream.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+
+    def write(self, text: str) -> None:
+        self.stop_progress()
+        sys.stdout.write(text)
+
+    def write_json(self, value: object) -> None:
+        import msgspec
+
+        self.write(json.dumps(msgspec.to_builtins(value), indent=2) + "\n")
+
+    def show(self, value: object, screen: Callable[[], "RenderableType"]) -> None:
+        if self.as_json:
+            self.write_json(value)
+        else:
+            self.print(screen())
+
+    def finish(self, outcome: "Outcome") -> None:
+        """Show the gate as an action left it, and exit with 1 if the action was refused."""
+        import msgspec
+
+        from payne.cli.screens.gate import gate_screen
+
+        if outcome.refusal:
+            self.fail(outcome.refusal, msgspec.to_builtins(outcome.gate))
+        self.show(outcome.gate, lambda: gate_screen(outcome.gate))
+        self.warn(outcome.warnings)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self.tell(f"Warning: {warning}" for warning in dict.fromkeys(warnings))
+
+    def fail(self, error: PayneError, document: dict[str, Any] | None = None) -> NoReturn:
+        self.tell(error.lines)
+        if self.as_json:
+            self.write_json((document or {}) | {"error": str(error)})
+        raise typer.Exit(NO if isinstance(error, RefusedError) else BAD_INPUT)
+
+
+@contextmanager
+def session(
+    as_json: bool = False,
+    catalog: Sequence[str] | None = None,
+    database_url: str | None = None,
+    actor: str | None = None,
+) -> Iterator[Session]:
+    with ExitStack() as cleanup:
+        run = Session(as_json, catalog, database_url, actor, cleanup)
+        cleanup.callback(run.stop_progress)
+        try:
+            yield run
+        except (typer.Exit, typer.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get("PAYNE_DEBUG"):
+                raise
+            run.fail(error if isinstance(error, PayneError) else _unexpected(error))
+
+
+def _unexpected(error: Exception) -> PayneError:
+    return PayneError(
+        f"Payne failed unexpectedly: {error!r}.",
+        "Run the command again with PAYNE_DEBUG=1, and report the traceback.",
+    )
+
+
+def _plain(text: str) -> "RenderableType":
+    from rich.text import Text
+
+    return Text(printable(text))
