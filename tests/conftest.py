@@ -1,0 +1,47 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import postgres
+from tests.support.cli import Cli
+from tests.support.world import World
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch, tmp_path):
+    """No test may reach the developer's own catalog, database or DataHub."""
+    for name in list(os.environ):
+        if name.startswith(("PAYNE_", "DATAHUB_")) and not name.startswith("PAYNE_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home" / "data"))
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'payne.db'}"
+    return request.getfixturevalue("postgres_server").new_database()
+
+
+@pytest.fixture
+def world(tmp_path, database_url):
+    with World(tmp_path, database_url) as world:
+        yield world
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    return Cli(tmp_path, monkeypatch)

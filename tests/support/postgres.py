@@ -1,0 +1,66 @@
+"""A real PostgreSQL server on loopback, for the length of a test run."""
+
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+from tests.support.needs import missing_program
+
+
+class Server:
+    def __init__(self, port):
+        self.port = port
+        self._numbers = itertools.count(1)
+
+    def url(self, database):
+        return f"postgresql://payne@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        """An empty database. The one before it is dropped."""
+        number = next(self._numbers)
+        name = f"test_{number}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS test_{number - 1} WITH (FORCE)")
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def server():
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
+    )
+    if not found:
+        missing_program("PostgreSQL is not installed")
+    programs = Path(found).resolve().parent
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="payne-postgres-") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [programs / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+
+        port = free_port()
+        options = f"-p {port} -h 127.0.0.1 -k '' -c fsync=off -c TimeZone=Asia/Kolkata"
+        run("initdb", "-U", "payne", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
+        try:
+            yield Server(port)
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")

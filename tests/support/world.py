@@ -1,0 +1,124 @@
+"""A catalog folder, a database and a clock, driven through the real actions."""
+
+import json
+from datetime import timedelta
+
+from payne.actions import checking, deciding, defining, viewing
+from payne.actions.gatefile import validate
+from payne.actions.workspace import Actor, Workspace
+from payne.catalog.files import FileCatalog
+from payne.store.gates import Store
+from tests.support import metadata as m
+
+GATE = "old"
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+        self.path.mkdir()
+        self._count = 0
+
+    def ingest(self, *records):
+        self._count += 1
+        file = self.path / f"{self._count:04}.json"
+        file.write_text(json.dumps(m.flatten(records)))
+        return file
+
+
+class World:
+    def __init__(self, path, database_url):
+        self.now = m.NOW
+        self.folder = Folder(path / "catalog")
+        self.ingest = self.folder.ingest
+        self.catalog = FileCatalog([self.folder.path])
+        self.store = Store(database_url, lambda: self.now)
+        self.workspace = Workspace(self.store, lambda: self.catalog)
+        self.ingest(m.baseline())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.store.database.close()
+
+    def wait(self, **duration):
+        self.now += timedelta(**duration)
+
+    def outage(self):
+        (self.folder.path / "zz.json").write_text('[{"entityUrn": "urn:li:da')
+
+    def recover(self):
+        (self.folder.path / "zz.json").unlink()
+
+    def create(self, by="author", **keys):
+        return self.try_create(by, **keys).gate
+
+    def try_create(self, by="author", **keys):
+        defaults = {"name": GATE, "dataset": m.OLD, "replacement": m.V2, "owner": "finance"}
+        written = validate(defaults | {"approvers": ["lead"]} | keys, "test")
+        return defining.create(self.workspace, [written], Actor(by))[0]
+
+    def opened(self, **keys):
+        self.create(**keys)
+        gate = self.approve()
+        assert gate.state == "open"
+        return gate
+
+    def check(self, name=GATE):
+        return checking.check(self.workspace, name, Actor("checker")).gate
+
+    def after(self, *records):
+        self.ingest(*records)
+        return self.check()
+
+    def show(self, name=GATE):
+        return viewing.show(self.workspace, name)
+
+    def approve(self, by="lead", seen=None):
+        seen = seen or self.show().evidence.fingerprint
+        return _done(deciding.approve(self.workspace, GATE, Actor(by), seen))
+
+    def decline(self, by="lead"):
+        return _done(deciding.decline(self.workspace, GATE, Actor(by), "not yet"))
+
+    def waive(self, finding, until=None, by="author"):
+        return _done(deciding.waive(self.workspace, GATE, Actor(by), finding, "known", until))
+
+    def revise(self, by="author", **changes):
+        def rewrite(keys):
+            return validate(keys | changes, "test")
+
+        return defining.revise(self.workspace, GATE, rewrite, Actor(by)).gate
+
+    def retire(self):
+        return _done(deciding.retire(self.workspace, GATE, Actor("author")))
+
+    def cancel(self, name=GATE):
+        return _done(deciding.cancel(self.workspace, name, Actor("author")))
+
+    def history(self, of_type=None):
+        documents = [entry.document for entry in viewing.history(self.workspace, GATE)]
+        return [each for each in documents if of_type in (None, each["type"])]
+
+    def receipt(self):
+        return viewing.issue_receipt(self.workspace, GATE).document
+
+
+def _done(outcome):
+    if outcome.refusal:
+        raise outcome.refusal
+    return outcome.gate
+
+
+def findings(gate):
+    """Each finding that stands, as (kind, urn)."""
+    return {(f.kind, f.urn) for each in gate.conditions for f in each.findings if not f.waived}
+
+
+def result(gate, condition):
+    return next(each.result for each in gate.conditions if each.id == condition)
+
+
+def gaps(gate):
+    return " ".join(gap.message for gap in gate.gaps)
