@@ -47,6 +47,11 @@ def test_several_gates_in_one_file(cli, content):
     assert [gate["name"] for gate in cli.create(content)] == ["old", "v2"]
 
 
+@pytest.mark.parametrize("day", ["2027-03-31", "31/03/2027", "3/31/2027", "March 31, 2027"])
+def test_a_date_that_reads_only_one_way_is_taken(cli, day):
+    assert cli.create(f"{GATE_FILE}deadline: {day}")["deadline"] == "2027-03-31"
+
+
 def test_words_that_yaml_would_turn_into_other_types_stay_text(cli):
     cli.ingest(m.schema(m.OLD, no="Number"), m.schema(m.V2, on="Number"))
 

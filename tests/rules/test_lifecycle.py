@@ -62,7 +62,11 @@ def test_removing_a_waiver_withdraws_the_approval(world, blocked):
 
 @pytest.mark.parametrize(
     ("until", "complaint"),
-    [(None, "needs an end date"), ("2026-06-01", "has passed"), ("01/07/2026", "not a date")],
+    [
+        (None, "needs an end date"),
+        ("2026-06-01", "has passed"),
+        ("01/07/2026", "could be 2026-01-07 or 2026-07-01"),
+    ],
 )
 def test_a_waiver_needs_an_end_in_the_future(world, blocked, until, complaint):
     with pytest.raises(PayneError, match=complaint):

@@ -1,10 +1,11 @@
 """Approving, declining, waiving, retiring and cancelling."""
 
-import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
 
 from payne.actions.checking import read_then
+from payne.actions.dates import parse_date
 from payne.actions.warnings import warnings_for
 from payne.actions.workspace import Actor, Outcome, Workspace
 from payne.errors import PayneError, RefusedError
@@ -80,16 +81,14 @@ def _reason(text: str) -> str:
 
 def _end_of_waiver(text: str, now: datetime) -> datetime:
     """A date holds through that day in UTC. A time, or a duration from now, is taken as it is."""
-    text = text.strip()
-    try:
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-            return datetime.combine(date.fromisoformat(text), time(23, 59, 59), UTC)
-        if re.match(r"\d{4}-\d\d-\d\d[T ]", text):
-            at = datetime.fromisoformat(text)
-            return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    with suppress(ValueError):
         return now + timedelta(seconds=parse_duration(text))
-    except (ValueError, OverflowError):
+    try:
+        if ":" not in text:
+            return datetime.combine(parse_date(text), time(23, 59, 59), UTC)
+        at = datetime.fromisoformat(text.strip())
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    except (ValueError, OverflowError) as error:
         raise PayneError(
-            f"--until {text} is not a date. Write YYYY-MM-DD, an ISO time, "
-            "or a duration such as 14d."
+            f"--until: {error}. An ISO time or a duration such as 14d works too."
         ) from None

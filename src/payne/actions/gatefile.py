@@ -10,6 +10,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from payne.actions.dates import parse_date
 from payne.actions.documents import Mapping, parse_documents, read_documents
 from payne.errors import PayneError
 from payne.rules.durations import parse_duration
@@ -24,7 +25,7 @@ _LIST_KEYS = ("approvers", "aliases", "ignore_readers", "repositories")
 
 def _gate_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", text):
-        raise ValueError("use up to 128 letters, digits, '.', '_' and '-', as in legacy-revenue")
+        raise ValueError("use up to 128 of A-Z, a-z, 0-9, '.', '_' and '-', as in legacy-revenue")
     return text
 
 
@@ -48,16 +49,6 @@ def _as_list(value: Any) -> Any:
     return [value] if "(" in value else [item for item in value.split(",") if item.strip()]
 
 
-def _iso_date(value: Any) -> Any:
-    if isinstance(value, date):
-        return value
-    if match := re.fullmatch(
-        r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]\d\d:.*)?", str(value).strip()
-    ):
-        return date(*map(int, match.groups()))
-    raise ValueError(f"{value} is not a date that reads only one way. Write it as YYYY-MM-DD")
-
-
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("give a whole number of days")
@@ -73,6 +64,7 @@ def _no_repositories(names: list[str]) -> list[str]:
 Line = Annotated[str, Field(min_length=1, max_length=2_000), AfterValidator(_single_line)]
 Person = Annotated[Line, AfterValidator(_person)]
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
+Date = Annotated[date, BeforeValidator(lambda value: parse_date(str(value)))]
 _Several = BeforeValidator(_as_list)
 
 
@@ -88,7 +80,7 @@ class GateSpec(BaseModel):
     replacement: Line | None = None
     columns: dict[Line, Line | None] = {}
     goal: Annotated[str, Field(max_length=2_000)] = ""
-    deadline: Annotated[date, BeforeValidator(_iso_date)] | None = None
+    deadline: Date | None = None
     owner: Person
     approvers: Annotated[list[Person], _Several, Field(min_length=1, max_length=50)]
     aliases: Annotated[list[Line], _Several, Field(max_length=1_000)] = []

@@ -63,6 +63,9 @@ def name(entity: Entity) -> str:
     query = entity.get(a.QueryProperties)
     statement = query.statement.value if query and query.statement else ""
     given = _first(entity, "display_name", "title", "name")
+    if given and urns.is_dataset(entity.urn):
+        # Such a dataset's name is seldom unique: Tableau calls many "Custom SQL Query".
+        given += f" {from_urn.rpartition('.')[2][:8]}"
     return one_line(given or one_line(statement, 60) or from_urn)
 
 

@@ -138,7 +138,6 @@ class Gatherer:
         note("replacement", unread_upstreams)
         if terms.no_writers:
             note("writers", writing.unread | {urn: graph.edge_problem(urn) for urn in members})
-        summaries = ((urn, describe.summarised_use(graph[urn])) for urn in sorted(members))
         return Facts(
             members=tuple(sorted(members)),
             exists=graph[terms.dataset].exists,
@@ -155,7 +154,7 @@ class Gatherer:
             doubtful_siblings=tuple(doubtful_siblings(graph, terms.dataset, terms.aliases)),
             replacement=replacement,
             usage=self._reads(members, terms),
-            usage_summaries=tuple((urn, queries) for urn, queries in summaries if queries),
+            usage_summary=max(describe.summarised_use(graph[urn]) for urn in members),
             problems=tuple(sorted(set(problems), key=lambda p: (p.topic, p.urn, p.message))),
         )
 

@@ -14,8 +14,12 @@ def evidence_changes(before: Evidence, after: Evidence) -> tuple[str, ...]:
     names = Evidence(after.facts, before.assets | after.assets)
     lines = list(_fact_changes(before.facts, after.facts, names))
     if not lines and before != after:
-        same_facts = before.facts == after.facts
-        lines = ["Only descriptive details changed." if same_facts else "Supporting facts changed."]
+        if before.facts == after.facts:
+            lines = ["Only descriptive details changed."]
+        elif before.facts.usage != after.facts.usage:
+            lines = ["The usage records changed, and show no new reads."]
+        else:
+            lines = ["Supporting facts changed."]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"And {count(len(lines) - _MOST_LINES, 'more change')}."]
     return tuple(lines)
@@ -55,15 +59,14 @@ def _fact_changes(old: Facts, new: Facts, names: Evidence) -> Iterator[str]:
     if old.replacement and new.replacement:
         yield from _replacement_changes(old.replacement, new.replacement)
     for record in new.usage:
-        if record not in old.usage:
+        if record.total and record not in old.usage:
             readers = listing(names.name(reader.urn) for reader, _ in record.readers)
             by = f" by {readers}" if readers else ""
             yield f"Usage for {record.last_day}: {count(record.total, 'read')}{by}"
     if old.usage and not new.usage:
         yield "The usage records are gone."
-    if old.usage_summaries != new.usage_summaries:
-        total = sum(queries for _, queries in new.usage_summaries)
-        yield f"The usage summary now shows {count(total, 'query', 'queries')}."
+    if old.usage_summary != new.usage_summary:
+        yield f"The usage summary now shows {count(new.usage_summary, 'query', 'queries')}."
     yield from _set_changes(
         "read problem", {p.message for p in old.problems}, {p.message for p in new.problems}
     )

@@ -56,6 +56,10 @@ class Replacement(Value, frozen=True):
     lineage_to_dataset: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
 
+    @property
+    def is_usable(self) -> bool:
+        return self.exists and not (self.deprecated or self.gates or self.lineage_to_dataset)
+
 
 class Reads(Value, frozen=True):
     """One usage record. `total` includes reads that name no reader."""
@@ -98,7 +102,8 @@ class Facts(Value, frozen=True):
     doubtful_siblings: tuple[str, ...] = ()
     replacement: Replacement | None = None
     usage: tuple[Reads, ...] = ()
-    usage_summaries: tuple[tuple[str, int], ...] = ()
+    # Queries in 30 days, by a summary that has no dates.
+    usage_summary: int = 0
     problems: tuple[Problem, ...] = ()
 
 

@@ -15,11 +15,11 @@ from payne.text import count, listing
 ID = "no_production_consumers"
 
 _HOW = {
-    "lineage": "reads {}",
-    "column": "reads columns of {}",
-    "run": "has a run that read {}",
-    "query": "is a recorded query on {}",
-    "reference": "names {} as its source data",
+    "lineage": "reads the dataset",
+    "column": "reads the dataset's columns",
+    "run": "has a run that read the dataset",
+    "query": "is a recorded query on the dataset",
+    "reference": "names the dataset as its source data",
 }
 
 
@@ -84,8 +84,7 @@ def _blocking(context: Context) -> dict[str, str]:
 def _finding(context: Context, consumer: Dependent, production: str) -> Finding:
     evidence = context.evidence
     asset = evidence.asset(consumer.urn)
-    dataset = evidence.name(context.terms.dataset)
-    said = [f"{evidence.label(consumer.urn)} {_HOW[consumer.via].format(dataset)}."]
+    said = [f"{evidence.label(consumer.urn)} {_HOW[consumer.via]}."]
     if consumer.excused_env:
         said.append(
             f"It is in {consumer.excused_env}, "
@@ -121,7 +120,9 @@ def _column_differences(context: Context, consumer: Dependent) -> Iterator[str]:
 
 
 def _fix(context: Context, consumer: Dependent) -> str:
-    evidence, replacement = context.evidence, context.terms.replacement
+    evidence, offered = context.evidence, context.facts.replacement
+    # Nobody should be sent to a replacement that the gate itself rejects.
+    replacement = context.terms.replacement if offered and offered.is_usable else None
     asset = evidence.asset(consumer.urn)
     if consumer.transient and consumer.last_seen:
         until = context.quiet_again(consumer.last_seen)

@@ -29,7 +29,7 @@ def check(context: Context) -> Outcome:
 
     findings += _stopped_collection(context)
     if not recent:
-        findings += _summaries(context)
+        findings += _summary(context)
     findings += _lost_reads(context)
     gaps = []
     measured, wanted = _measured_days(context, recent), max(terms.quiet_days, 1)
@@ -108,8 +108,9 @@ def _stopped_collection(context: Context) -> Iterator[Finding]:
             yield Finding(ID, "usage_stopped", urn, "unknown", message, _INGEST)
 
 
-def _summaries(context: Context) -> Iterator[Finding]:
-    for urn, queries in context.facts.usage_summaries:
+def _summary(context: Context) -> Iterator[Finding]:
+    urn = context.terms.dataset
+    if queries := context.facts.usage_summary:
         message = (
             f"A usage summary shows {count(queries, 'query', 'queries')} on "
             f"{context.evidence.name(urn)} in 30 days, and no daily record says when or by whom."
