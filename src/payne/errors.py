@@ -9,7 +9,7 @@ class PayneError(Exception):
         return [str(line) for line in self.args if line]
 
     def __str__(self) -> str:
-        return " ".join(self.lines)
+        return " ".join(line.strip() for line in self.lines)
 
 
 class CatalogError(PayneError):

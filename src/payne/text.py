@@ -8,11 +8,17 @@ from datetime import UTC, datetime
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+# Markup, HTML, mentions and links. An underscore inside a word is none of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~#&!@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def markdown_text(text: str) -> str:
+    return _MARKUP.sub(lambda match: f"\\{match[0]}", printable(text))
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -34,7 +34,7 @@ def check_all(workspace: Workspace, actor: Actor) -> list[Outcome]:
     """Check every gate that is live, or retired and so still watched."""
     with workspace.store.reading() as gates:
         records = gates.load(gates.names())
-    return read_then(workspace, [r.gate.name for r in records if not _is_cancelled(r.gate)], actor)
+    return read_then(workspace, [r.gate.name for r in records if not r.gate.is_cancelled], actor)
 
 
 def read_then(
@@ -48,7 +48,7 @@ def read_then(
     for _ in range(ATTEMPTS):
         with workspace.store.reading() as gates:
             before = gates.load([name for name in names if name not in outcomes])
-        reads = _read(workspace, [each.gate for each in before if not _is_cancelled(each.gate)])
+        reads = _read(workspace, [each.gate for each in before if not each.gate.is_cancelled])
         before.sort(key=lambda each: each.gate.name)
         for start in range(0, len(before), _WRITE_BATCH):
             workspace.progress(f"Recording gate {start + 1:,} of {len(before):,}")
@@ -75,7 +75,12 @@ def require_catalog(gate: Gate, catalog: Catalog) -> None:
 
 
 def subject_of(gate: Gate) -> Subject:
-    return Subject(gate.name, gate.terms, tuple(each.urn for each in gate.memory.consumers))
+    return Subject(
+        gate.name,
+        gate.terms,
+        tuple(each.urn for each in gate.memory.consumers),
+        gate.memory.columns,
+    )
 
 
 def overtaken(before: Record, locked: Record, began: datetime) -> bool:
@@ -132,7 +137,7 @@ def _record(
         locked = gates.load([each.gate.name for each in batch], lock=True)
         for before, record in zip(batch, locked, strict=True):
             draft = gates.draft(record, actor.name)
-            if not _is_cancelled(record.gate) and not _take_in(draft, before, record, reads):
+            if not record.gate.is_cancelled and not _take_in(draft, before, record, reads):
                 continue
             refusal = None
             try:
@@ -162,7 +167,3 @@ def _take_in(
     else:
         draft.observe(*read)
     return True
-
-
-def _is_cancelled(gate: Gate) -> bool:
-    return gate.ending is not None and gate.ending.state == "cancelled"

@@ -52,9 +52,21 @@ def unwaive(workspace: Workspace, name: str, actor: Actor, finding: str) -> Outc
 
 
 def cancel(workspace: Workspace, name: str, actor: Actor, reason: str = "") -> Outcome:
-    return _decide(
+    """The gate ends even if its marks cannot be taken off DataHub just now."""
+    outcome = _decide(
         workspace, name, actor, lambda d: decisions.cancel(d, reason and _reason(reason))
     )
+    if outcome.gate.publication is None:
+        return outcome
+    from payne.actions.publishing import write_back
+
+    try:
+        outcome = write_back(workspace, name, actor)
+        fault: PayneError | None = outcome.refusal
+    except PayneError as error:
+        fault = error
+    left = f"The gate's marks may still be in DataHub: `payne gate publish {name}` takes them off."
+    return Outcome(outcome.gate, warnings=(f"{left} {fault}",) if fault else ())
 
 
 def _decide(

@@ -169,7 +169,7 @@ def _claim(gated: dict[str, str], name: str, urns: Iterable[str]) -> None:
 
 
 def _require_same_terms(gate: Gate, terms: Terms) -> None:
-    if gate.ending and gate.ending.state == "cancelled":
+    if gate.is_cancelled:
         raise PayneError(f"{gate.name} was cancelled, and keeps its history. Choose another name.")
     if terms != gate.terms:
         raise PayneError(

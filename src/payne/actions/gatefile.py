@@ -17,6 +17,7 @@ from payne.rules.durations import parse_duration
 from payne.rules.gate import Gate
 from payne.rules.people import GROUP, USER
 from payne.rules.terms import Settings, Terms, as_keys
+from payne.rules.urns import split_outside_brackets
 from payne.text import did_you_mean, moment, one_line, printable
 
 _MOST_ERRORS = 20
@@ -44,9 +45,12 @@ def _person(text: str) -> str:
 
 
 def _as_list(value: Any) -> Any:
-    if not isinstance(value, str):
+    """Text splits at the commas that are not inside an urn."""
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
         return value
-    return [value] if "(" in value else [item for item in value.split(",") if item.strip()]
+    # In [a, b], YAML itself splits an unquoted urn at its commas, so join before splitting.
+    return [item for item in split_outside_brackets(",".join(items)) if item.strip()]
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -161,7 +165,10 @@ def with_assignments(keys: dict[str, Any], assignments: Sequence[str]) -> dict[s
             value = parse_documents(text, f"--set {key}")[0]
         if key.startswith("columns."):
             columns = keys.get("columns") if isinstance(keys.get("columns"), dict) else None
-            keys["columns"] = (columns or {}) | {key.removeprefix("columns."): value}
+            old = key.removeprefix("columns.")
+            keys["columns"] = (columns or {}) | {old: value}
+            if not text:
+                del keys["columns"][old]
         else:
             keys[key] = value
     return keys

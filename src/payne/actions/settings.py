@@ -15,21 +15,40 @@ Progress = Callable[[str], None]
 
 
 def open_catalog(given: Sequence[str], progress: Progress = lambda _: None) -> "Catalog":
-    from payne.catalog.files import DEFAULT_NAME, FileCatalog
-
-    locations = list(given) or list(filter(None, [os.environ.get("PAYNE_CATALOG")]))
-    if not locations or not all(locations):
+    locations = list(given) or [_default_catalog()]
+    name = os.environ.get("PAYNE_CATALOG_NAME", "")
+    if not all(locations):
         raise PayneError(
             "No catalog is set.",
-            "Give --catalog, or set PAYNE_CATALOG, to a DataHub metadata file or a folder of them.",
+            "Give --catalog, or set PAYNE_CATALOG, to a DataHub URL, a metadata file or a folder.",
         )
-    if any("://" in location for location in locations):
-        raise PayneError(
-            "Payne reads metadata files, not a server.",
-            "Export the catalog with `datahub ingest` and a file sink, and give that file.",
-        )
-    paths = [Path(location).expanduser() for location in locations]
-    return FileCatalog(paths, os.environ.get("PAYNE_CATALOG_NAME") or DEFAULT_NAME, progress)
+    if not any("://" in location for location in locations):
+        from payne.catalog.files import DEFAULT_NAME, FileCatalog
+
+        paths = [Path(location).expanduser() for location in locations]
+        return FileCatalog(paths, name or DEFAULT_NAME, progress)
+    if len(locations) > 1:
+        raise PayneError("--catalog can repeat only for files. Give one URL alone.")
+    from payne.actions.datahub_settings import address_of
+    from payne.catalog.live import LiveCatalog
+
+    return LiveCatalog(address_of(locations[0]), name, progress)
+
+
+def _default_catalog() -> str:
+    if location := os.environ.get("PAYNE_CATALOG") or os.environ.get("DATAHUB_GMS_URL"):
+        return location
+    from payne.actions.datahub_settings import saved_url
+
+    return saved_url()
+
+
+def gate_url(name: str) -> str:
+    """Where a link to a gate leads."""
+    base = os.environ.get("PAYNE_PUBLIC_URL") or "http://127.0.0.1:8000"
+    if not base.startswith(("http://", "https://")):
+        raise PayneError("PAYNE_PUBLIC_URL must start with http:// or https://.")
+    return f"{base.rstrip('/')}/gates/{name}"
 
 
 def database_url(given: str | None) -> str:

@@ -11,43 +11,61 @@ from payne.catalog.base import Usage
 from payne.catalog.graph import Graph
 from payne.rules.evidence import Reads
 from payne.rules.people import Party
+from payne.rules.terms import Terms
 
 _DAYS = {"SECOND": 1 / 86_400, "MINUTE": 1 / 1_440, "HOUR": 1 / 24, "DAY": 1, "WEEK": 7}
 _DAYS |= {"MONTH": 31, "QUARTER": 92, "YEAR": 366}
-_USE_PERIOD_MILLIS = 30 * 86_400_000
+_USE_PERIOD = timedelta(days=30)
+
+# Its first day, and whether the terms turn on who read on which day.
+_Period = tuple[date, bool]
 
 
 class ActivityLog:
     """The time series that one read has fetched."""
 
-    def __init__(self, graph: Graph, since: datetime) -> None:
+    def __init__(self, graph: Graph, today: date) -> None:
         self._graph = graph
-        self._since = since
-        self._usage: dict[str, Usage] = {}
+        self._today = today
+        self._activity: dict[str, Usage] = {}
+        self._usage: dict[_Period, dict[str, Usage]] = {}
 
     def load(self, urns: Iterable[str]) -> None:
-        if pending := sorted({urn for urn in urns if urn not in self._usage}):
-            self._usage.update(self._graph.reader.usage(pending, self._since))
+        """Fetch what `problem`, `last_ran`, `run_by` and `use` answer from."""
+        if pending := sorted({urn for urn in urns if urn not in self._activity}):
+            self._activity.update(self._graph.reader.activity(pending, self._today - _USE_PERIOD))
+
+    def load_usage(self, wanted: Iterable[tuple[str, Terms]]) -> None:
+        """Fetch what `usage_problem` and `reads` answer from."""
+        by_period: dict[_Period, set[str]] = {}
+        for urn, terms in wanted:
+            by_period.setdefault(self._quiet_period(terms), set()).add(urn)
+        for period, urns in by_period.items():
+            self._usage[period] = dict(self._graph.reader.usage(sorted(urns), *period))
+            self._graph.load(user for each in self._usage[period].values() for user in _users(each))
 
     def problem(self, urn: str) -> str:
-        return self._usage[urn].problem
+        return self._activity[urn].problem
 
-    def users(self, urn: str) -> set[str]:
-        counts = (each for record in self._usage[urn].records for each in record.user_counts or ())
-        return {each.user for each in counts if each.user and each.count}
+    def usage_problem(self, urn: str, terms: Terms) -> str:
+        usage = self._usage[self._quiet_period(terms)][urn]
+        # An ignored reader may be known only by an e-mail address in their profile.
+        profiles = (self._graph[user].problem for user in sorted(_users(usage)))
+        return usage.problem or (next(filter(None, profiles), "") if terms.ignore_readers else "")
 
-    def reads(self, urn: str, quiet_days: int, today: date) -> list[Reads]:
+    def reads(self, urn: str, terms: Terms) -> list[Reads]:
         """A dataset's usage for one quiet period back from its newest record.
 
         Counting from the record and not from today keeps unchanged metadata as unchanged evidence.
         """
         periods: dict[tuple[date, date], list[a.Activity]] = {}
-        for record in self._usage[urn].records:
+        usage = self._usage[self._quiet_period(terms)][urn]
+        for record in () if self.usage_problem(urn, terms) else usage.records:
             if _total(record) is not None:
                 periods.setdefault(_period(record), []).append(record)
         if not periods:
             return []
-        first = min(max(end for _, end in periods), today) - timedelta(days=quiet_days)
+        first = min(max(end for _, end in periods), self._today) - timedelta(days=terms.quiet_days)
         return [
             Reads(urn, start, end, sum(_total(r) or 0 for r in records), self._readers(records))
             for (start, end), records in sorted(periods.items())
@@ -58,25 +76,30 @@ class ActivityLog:
         """When a run or a recorded query last ran, or None if the catalog does not say."""
         if self.problem(urn):
             return None
-        times = [each.timestamp_millis for each in self._usage[urn].records if _total(each) != 0]
+        times = [each.timestamp_millis for each in self._activity[urn].records if _total(each) != 0]
         return describe.time_of(max([0, *times, *(stamp.time for stamp in self._stamps(urn))]))
 
     def run_by(self, query: str) -> set[str]:
         """Everyone who ran a query, or nobody if some of them are not named."""
-        records = self._usage[query].records
+        records = self._activity[query].records
         actors = {stamp.actor or "" for stamp in self._stamps(query)}
         unnamed = any(
             (_total(each) or 0) > sum(user.count for user in each.user_counts or () if user.user)
             for each in records
         )
         return (
-            set() if unnamed or "" in actors or self.problem(query) else actors | self.users(query)
+            set()
+            if unnamed or "" in actors or self.problem(query)
+            else actors | _users(self._activity[query])
         )
 
     def use(self, urn: str) -> int:
         """A rough measure for ranking: reads or views in the 30 days up to the newest record."""
-        records = self._usage[urn].records
-        start = max((each.timestamp_millis for each in records), default=0) - _USE_PERIOD_MILLIS
+        records = self._activity[urn].records
+        start = (
+            max((each.timestamp_millis for each in records), default=0)
+            - _USE_PERIOD.days * 86_400_000
+        )
         recent = [each for each in records if each.timestamp_millis > start]
         # Without a granularity, a count of views is a running total.
         totals = [each.views_count or 0 for each in recent if not each.event_granularity]
@@ -84,6 +107,10 @@ class ActivityLog:
             _total(each) or (each.event_granularity and each.views_count) or 0 for each in recent
         )
         return max(counted, describe.summarised_use(self._graph[urn]), *totals, 0)
+
+    def _quiet_period(self, terms: Terms) -> _Period:
+        since = self._today - timedelta(days=terms.quiet_days)
+        return since, terms.require_usage or bool(terms.ignore_readers)
 
     def _stamps(self, urn: str) -> list[a.Stamp]:
         run, query = self._graph[urn].get(a.RunProperties), self._graph[urn].get(a.QueryProperties)
@@ -105,12 +132,18 @@ class ActivityLog:
         )
 
 
+def _users(usage: Usage) -> set[str]:
+    counts = (each for record in usage.records for each in record.user_counts or ())
+    return {each.user for each in counts if each.user and each.count}
+
+
 def _total(record: a.Activity) -> int | None:
     """The least number of reads that fits all the record's counts. None if it has no count."""
     named = [each.count for each in record.user_counts or () if each.count]
     counts = [
         record.total_sql_queries,
         record.query_count,
+        len(record.top_sql_queries or ()) or None,
         *(each.count for each in record.field_counts or ()),
     ]
     if named or record.unique_user_count is not None:

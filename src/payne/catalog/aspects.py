@@ -69,6 +69,10 @@ class SubTypes(Aspect):
     type_names: Items[str] = ()
 
 
+class Container(Aspect):
+    container: str
+
+
 class PlatformInstance(Aspect):
     instance: str | None = None
 
@@ -337,6 +341,7 @@ class Activity(Aspect):
     unique_user_count: Count | None = None
     user_counts: Items[UserCount] = None
     field_counts: Items[FieldCount] = None
+    top_sql_queries: Items[str] = None
 
 
 ASPECTS: dict[str, type[Aspect]] = {
@@ -344,6 +349,7 @@ ASPECTS: dict[str, type[Aspect]] = {
     "applicationLineage": ApplicationLineage,
     "applicationProperties": Described,
     "chartInfo": ChartInfo,
+    "container": Container,
     "corpGroupEditableInfo": EditedProfile,
     "corpGroupInfo": Profile,
     "corpUserEditableInfo": EditedProfile,

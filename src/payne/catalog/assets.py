@@ -10,6 +10,7 @@ from payne.catalog.activity import ActivityLog
 from payne.catalog.graph import Graph, Group
 from payne.catalog.outlook import outlooks
 from payne.rules.evidence import Asset, Facts
+from payne.rules.publication import OWN_TAGS
 from payne.rules.urns import name_of, platform_of
 from payne.sql.mentions import mentions
 
@@ -23,7 +24,11 @@ def names_any(graph: Graph, urn: str, tables: Iterable[str]) -> bool:
 def label_urns(graph: Graph, members: Group) -> Iterator[tuple[str, str]]:
     for urn in members:
         tags, domains = graph[urn].get(a.GlobalTags), graph[urn].get(a.Domains)
-        yield from (("tag", tag) for tag in edges.urns_in(tags.tags if tags else ()))
+        yield from (
+            ("tag", tag)
+            for tag in edges.urns_in(tags.tags if tags else ())
+            if not tag.startswith(OWN_TAGS)
+        )
         yield from (("domain", each) for each in edges.urns_in(domains.domains if domains else ()))
     yield from (("data product", each) for each in graph.sources(members, [edges.PRODUCT]))
 

@@ -1,8 +1,8 @@
 """What every catalog offers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import date
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
@@ -48,6 +48,13 @@ class Usage(NamedTuple):
     problem: str = ""
 
 
+class Canary(NamedTuple):
+    """Whether the edges that an entity's own aspects imply are in the catalog's index."""
+
+    seen: bool = False
+    problem: str = ""
+
+
 class Reader(Protocol):
     """One read of a catalog. Each answer has an entry for every urn that was asked about.
 
@@ -62,16 +69,33 @@ class Reader(Protocol):
     def gaps(self) -> tuple[str, ...]:
         """What this read cannot show, whatever is asked."""
 
+    @property
+    def needs_schema(self) -> bool:
+        """True if a dataset's columns must be known to find their readers."""
+
     def entities(self, urns: Collection[str]) -> Mapping[str, Entity]: ...
 
     def incoming(self, urns: Collection[str]) -> Mapping[str, Edges]:
         """Edges into the entities themselves."""
 
-    def indirect(self, entities: Collection[Entity]) -> Mapping[str, Edges]:
-        """Readers that make no edge into the entity: of its columns, and recorded queries."""
+    def runs(self, jobs: Collection[str]) -> Mapping[str, Edges]: ...
 
-    def usage(self, urns: Collection[str], since: datetime) -> Mapping[str, Usage]:
-        """Usage or run records: all from `since` on, and the newest even if it is older."""
+    def column_readers(self, columns: Mapping[str, Collection[str]]) -> Mapping[str, Edges]:
+        """For each entity, the edges into at least these of its columns."""
+
+    def queries(self, urns: Collection[str]) -> Mapping[str, Edges]:
+        """The recorded queries that name each dataset."""
+
+    def canaries(self, entities: Collection[Entity]) -> Mapping[str, Canary]: ...
+
+    def usage(self, urns: Collection[str], since: date, exact: bool) -> Mapping[str, Usage]:
+        """Datasets' usage from `since` on, or the newest if there is none.
+
+        Unless `exact`, the days that have reads may come merged into one record.
+        """
+
+    def activity(self, urns: Collection[str], since: date) -> Mapping[str, Usage]:
+        """When runs and queries ran. For anything else, a rough measure of use from `since` on."""
 
     def spellings(self, entities: Collection[Entity]) -> Mapping[str, Collection[str]]:
         """Dataset urns that might be twins of each of these."""
@@ -96,3 +120,6 @@ class Catalog(Protocol):
 
     def read(self) -> AbstractContextManager[Reader]:
         """Begin a read that reuses nothing from an earlier one."""
+
+    def emit(self, proposals: Sequence[dict[str, Any]]) -> None:
+        """Store change proposals, given as a file sink writes them."""

@@ -1,6 +1,6 @@
 """Readers and writers as the conditions see them: a run stands for its job."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 
 from payne.catalog import aspects as a
@@ -31,17 +31,23 @@ class Dependents:
         self.unread: dict[str, str] = {}
 
     @staticmethod
-    def load(graph: Graph, activity: ActivityLog, members: Iterable[str]) -> set[str]:
+    def load(
+        graph: Graph,
+        activity: ActivityLog,
+        members: Iterable[str],
+        earlier_columns: Mapping[str, Iterable[str]],
+    ) -> set[str]:
         """Fetch all that is needed for these urns, walking on through excused consumers."""
         frontier, seen, readers = set(members), set[str](), set[str]()
+        graph.load_queries(frontier)
         while frontier:
             seen |= frontier
-            found = links.load_links(graph, frontier)
+            found = links.load_links(graph, frontier, earlier_columns)
             jobs = {job for urn in found if (job := graph.job_of(urn))}
-            graph.expand(jobs)
+            found = found.union(*map(graph.written_by_excused_run, found))
+            graph.expand(jobs | found)
             # A later run that no longer reads the dataset shows that its job has moved on.
-            other_runs = graph.sources(jobs - found, [edges.RUN_OF])
-            graph.load(other_runs)
+            other_runs = graph.load_runs(jobs - found)
             writers = graph.sources(frontier, edges.WRITES)
             activity.load(filter(is_event, found | other_runs | writers))
             readers |= found | jobs
@@ -55,21 +61,30 @@ class Dependents:
         """The group's readers, and the readers of every live one that is not in production."""
         found: dict[str, Link] = {}
         walked: set[str] = set(group)
-        pending = [group]
+        pending = list(self._readers(group).items())
         while pending:
-            current = pending.pop()
-            for urn, link in self._readers(current).items():
+            urn, link = pending.pop()
+            if urn in group:
+                continue
+            is_new = urn not in found
+            links.add_link(found, urn, link)
+            standing = self._graph.job_of(urn) or urn
+            if not self._is_live_and_excused(standing):
+                continue
+            onward = self._graph.written_by_excused_run(urn) if is_new else set()
+            if standing not in walked:
+                siblings = self._graph.group(standing) - group
+                walked |= siblings
+                onward |= siblings - {standing}
                 # A query has no environment. One on a dev table is part of that table's use.
-                if urn in group or (link.via == "query" and current is not group):
-                    continue
-                links.add_link(found, urn, link if current is group else _without_columns(link))
-                standing = self._graph.job_of(urn) or urn
-                if standing not in walked and self._is_live_and_excused(standing):
-                    siblings = self._graph.group(standing) - group
-                    walked |= siblings
-                    pending.append(siblings)
-                    for sibling in siblings - {standing}:
-                        links.add_link(found, sibling, Link("lineage", {standing}, set()))
+                pending += (
+                    (reader, Link(each.via, each.upstreams, set()))
+                    for reader, each in self._readers(siblings).items()
+                    if each.via != "query"
+                )
+            pending += (
+                (each, Link("lineage", {standing}, set())) for each in self._readable(onward)
+            )
         return self._resolve(found, group)
 
     def writers(self, group: Group) -> tuple[Dependent, ...]:
@@ -90,7 +105,7 @@ class Dependents:
 
     def _readers(self, group: Group) -> dict[str, Link]:
         for urn in group:
-            if problem := self._graph.edge_problem(urn) or self._graph.entity_problem(urn):
+            if problem := self._graph.reader_problem(urn) or self._graph.entity_problem(urn):
                 self.unread[urn] = problem
         found = links.readers(self._graph, group)
         return {urn: found[urn] for urn in self._readable(found)}
@@ -117,29 +132,38 @@ class Dependents:
             elif job not in group and not self._graph.is_removed(urn):
                 links.add_link(standing, job, Link("run", link.upstreams, link.columns))
                 runs.setdefault(job, []).append(urn)
-        moved = {job for job in runs if job not in found and self._has_moved_on(job, runs[job])}
+        moved = set()
+        for job in runs.keys() - found.keys():
+            verdict = self._has_moved_on(job, runs[job])
+            if verdict is None:
+                del standing[job]
+            elif verdict:
+                moved.add(job)
         return tuple(
             self._dependent(urn, link, runs[urn] if urn in moved else [])
             for urn, link in sorted(standing.items())
         )
 
-    def _has_moved_on(self, job: str, runs: list[str]) -> bool:
-        """For a job that is linked to the dataset only by these runs."""
+    def _has_moved_on(self, job: str, runs: list[str]) -> bool | None:
+        """For a job that is linked to the dataset only by these runs. None if that is unread."""
         graph = self._graph
         inputs = {edge.target for edge in edges.edges_of(graph[job]) if edges.via(edge)}
         if graph.is_removed(job) or inputs & self._replacement:
             return True
         if (last := self._last_day(runs)) is None:
             return False
-        for other in self._readable(self._other_runs(job, runs)):
+        others = self._other_runs(job, runs)
+        readable = list(self._readable(others))
+        for other in readable:
             recorded, ran = graph[other].get(a.RunInput), self._last_day([other])
             if recorded and (recorded.inputs or recorded.input_edges) and ran and ran > last:
                 return True
-        return False
+        if problem := graph.runs(job).problem:
+            self.unread[job] = problem
+        return None if problem or len(readable) < len(others) else False
 
     def _other_runs(self, job: str, runs: list[str]) -> set[str]:
-        others = self._graph.sources([job], [edges.RUN_OF]).difference(runs)
-        self._graph.load(others)
+        others = self._graph.load_runs([job]).difference(runs)
         self._activity.load(others)
         return others
 
@@ -163,7 +187,3 @@ class Dependents:
             last_seen=self._last_day(events) if events else None,
             run_by=tuple(sorted(self._activity.run_by(urn))) if is_query and events else (),
         )
-
-
-def _without_columns(link: Link) -> Link:
-    return Link(link.via, link.upstreams, set())

@@ -22,6 +22,7 @@ _KINDS = {
     "mlPrimaryKey": "ML key",
 }
 _HAS_ENVIRONMENT = ("dataset", "mlModel", "mlModelGroup", "mlModelDeployment", "dataProcess")
+_ANNOTATIONS = frozenset({a.Siblings, a.UsageFeatures, a.Deprecation, a.GlobalTags})
 # These tools name their datasets by an opaque id.
 _OPAQUE = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f-]{22}\Z|[0-9a-f]{32,}\Z")
 
@@ -34,6 +35,11 @@ def time_of(millis: int) -> datetime | None:
 def is_removed(entity: Entity) -> bool:
     status = entity.get(a.Status)
     return status is not None and status.removed
+
+
+def is_ingested(entity: Entity) -> bool:
+    """Usage, a sibling or a label makes an urn exist, without any connector having seen it."""
+    return not _ANNOTATIONS.issuperset(entity.aspects)
 
 
 def is_deprecated(entity: Entity) -> bool:
@@ -124,6 +130,11 @@ def columns(entity: Entity) -> tuple[Column, ...]:
         if path and path not in found:
             found[path] = Column(path, coarse_type(field), field.native_data_type or "")
     return tuple(found[path] for path in sorted(found))
+
+
+def field_paths(entity: Entity) -> set[str]:
+    schema = entity.get(a.Schema)
+    return {field.field_path for field in schema.fields} if schema else set()
 
 
 def coarse_type(field: a.Field) -> str:

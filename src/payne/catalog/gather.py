@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import filterfalse
 from typing import NamedTuple
 
 from payne.catalog import describe, edges
 from payne.catalog.activity import ActivityLog
 from payne.catalog.approvers import Directory
 from payne.catalog.assets import describe_assets, label_urns, names_any
-from payne.catalog.dependents import Dependents
+from payne.catalog.dependents import Dependents, is_event
 from payne.catalog.graph import Graph, Group
 from payne.catalog.lookalikes import Twins, doubtful_siblings
 from payne.rules.evidence import (
@@ -37,6 +38,7 @@ class Subject(NamedTuple):
     gate: str
     terms: Terms
     remembered: tuple[str, ...] = ()
+    earlier_columns: tuple[str, ...] = ()
 
 
 class Gathered(NamedTuple):
@@ -57,8 +59,7 @@ class Gatherer:
         self._began = began
         self._graph = graph
         all_terms = [subject.terms for subject in subjects]
-        longest = max((terms.quiet_days for terms in all_terms), default=0)
-        self._activity = ActivityLog(graph, began - timedelta(days=longest + 1))
+        self._activity = ActivityLog(graph, began.date())
 
         replacements = {terms.replacement for terms in all_terms if terms.replacement}
         remembered = {urn for subject in subjects for urn in subject.remembered}
@@ -67,15 +68,25 @@ class Gatherer:
         graph.vouch_for(remembered)
         members = graph.groups(named)
         self._twins = Twins(graph, members)
-        twins = graph.groups(twin for terms in all_terms for twin in self._twins_of(terms))
-        readers = Dependents.load(graph, self._activity, members | twins)
-        graph.explore(members | readers, graph.lineage)
+        twins = [(urn, t) for t in all_terms for urn in graph.groups(self._twins_of(t))]
+        earlier = {
+            urn: (*subject.earlier_columns, *subject.terms.columns)
+            for subject in subjects
+            for urn in self._members(subject.terms)
+        }
+        readers = Dependents.load(graph, self._activity, members.union(dict(twins)), earlier)
+        graph.explore(readers, graph.lineage)
         graph.explore(replacements, self._upstreams)
-        self._activity.load(members | twins | graph.groups(readers))
+        graph.load_canaries(urn for subject in subjects for urn in self._witnesses(subject))
+        self._activity.load(graph.groups(readers))
+        self._activity.load_usage([*twins, *((u, t) for t in all_terms for u in self._members(t))])
         self._directory = Directory(graph, {name for t in all_terms for name in t.approvers})
         graph.load(
-            {user for urn in members | twins for user in self._activity.users(urn)}
-            | {owner for urn in members | readers for owner in describe.owners(graph[urn])}
+            {
+                owner
+                for urn in members | graph.groups(readers)
+                for owner in describe.owners(graph[urn])
+            }
             | {urn for what, urn in label_urns(graph, members) if what != "tag"}
             | graph.sources(members, edges.ATTACHMENTS)
         )
@@ -96,14 +107,23 @@ class Gatherer:
             }
         )
         downstream = graph.downstream(members) - members
-        others = [urn for _, urn in attachments]
+        # Unless a condition judges them, writers are only steps, and their dates are no change.
+        since = self._began.date() - timedelta(days=terms.quiet_days)
+        found = (
+            ()
+            if terms.no_writers
+            else Dependents(graph, self._activity, frozenset()).writers(members)
+        )
+        writers = [writer.urn for writer in found if writer.is_active(since)]
+        others = [*writers, *(urn for _, urn in attachments)]
         evidence = Evidence(
             facts,
             describe_assets(graph, self._activity, terms.dataset, facts, others),
             tuple(place for place, _ in places),
             len(downstream),
+            tuple(writers),
             tuple(attachments),
-            tuple(self._gaps(facts, downstream)),
+            tuple(self._gaps(terms, facts, downstream)),
         )
         times = (describe.time_of(graph[urn].ingested) for urn in graph.group(terms.dataset))
         newest = max((t for t in times if t and t < self._began + _INGESTION_SKEW), default=None)
@@ -121,9 +141,16 @@ class Gatherer:
 
         reading = Dependents(graph, self._activity, self._replacement_group(terms))
         writing = Dependents(graph, self._activity, frozenset())
-        consumers, writers = reading.through_excused(members), writing.writers(members)
+        consumers = reading.through_excused(members)
+        writers = writing.writers(members) if terms.no_writers else ()
         twins = [
-            Twin(urn, why, reading.direct(graph.group(urn)), self._reads(graph.group(urn), terms))
+            Twin(
+                urn,
+                why,
+                reading.direct(graph.group(urn)),
+                self._reads(graph.group(urn), terms),
+                describe.summarised_use(graph[urn]),
+            )
             for urn, why in sorted(self._twins_of(terms).items())
         ]
         absent = set(subject.remembered).difference(each.urn for each in consumers)
@@ -133,16 +160,20 @@ class Gatherer:
 
         note("dataset", {urn: graph[urn].problem for urn in (*members, *owners)})
         note("consumers", reading.unread | {urn: graph.entity_problem(urn) for urn in absent})
-        note("consumers", {twin.urn: self._activity.problem(twin.urn) for twin in twins})
-        note("usage", {urn: self._activity.problem(urn) for urn in members})
+        note("consumers", {terms.dataset: graph.index_problem(self._witnesses(subject))})
+        twin_urns = graph.groups(twin.urn for twin in twins)
+        note("consumers", {urn: self._activity.usage_problem(urn, terms) for urn in twin_urns})
+        note("usage", {urn: self._activity.usage_problem(urn, terms) for urn in members})
         note("replacement", unread_upstreams)
         if terms.no_writers:
-            note("writers", writing.unread | {urn: graph.edge_problem(urn) for urn in members})
+            note("writers", writing.unread | {urn: graph.reader_problem(urn) for urn in members})
         return Facts(
             members=tuple(sorted(members)),
             exists=graph[terms.dataset].exists,
             removed=graph.is_removed(terms.dataset),
+            ingested=describe.is_ingested(graph[terms.dataset]),
             has_schema=bool(describe.columns(graph[terms.dataset])),
+            needs_schema=graph.reader.needs_schema,
             columns=self._columns(terms.dataset),
             owners=tuple(describe.party(graph[urn]) for urn in owners),
             consumers=consumers,
@@ -150,8 +181,12 @@ class Gatherer:
                 self._former(urn, members) for urn in sorted(absent) if not graph[urn].problem
             ),
             writers=writers,
-            twins=tuple(twin for twin in twins if twin.consumers or twin.usage),
-            doubtful_siblings=tuple(doubtful_siblings(graph, terms.dataset, terms.aliases)),
+            twins=tuple(
+                twin for twin in twins if twin.consumers or twin.usage or twin.usage_summary
+            ),
+            doubtful_siblings=tuple(
+                doubtful_siblings(graph, members, (terms.dataset, *terms.aliases))
+            ),
             replacement=replacement,
             usage=self._reads(members, terms),
             usage_summary=max(describe.summarised_use(graph[urn]) for urn in members),
@@ -164,16 +199,17 @@ class Gatherer:
     def _replacement_group(self, terms: Terms) -> Group:
         return self._graph.groups(filter(None, [terms.replacement]))
 
+    def _witnesses(self, subject: Subject) -> set[str]:
+        """The entities whose own edges must be in the index, for its answers to be believed."""
+        terms = subject.terms
+        known = (*self._replacement_group(terms), *filterfalse(is_event, subject.remembered))
+        return {*self._members(terms), *filterfalse(self._graph.is_removed, known)}
+
     def _twins_of(self, terms: Terms) -> dict[str, str]:
         return self._twins.of(self._members(terms), self._replacement_group(terms))
 
     def _reads(self, group: Group, terms: Terms) -> tuple[Reads, ...]:
-        today = self._began.date()
-        return tuple(
-            each
-            for urn in sorted(group)
-            for each in self._activity.reads(urn, terms.quiet_days, today)
-        )
+        return tuple(each for urn in sorted(group) for each in self._activity.reads(urn, terms))
 
     def _columns(self, dataset: str) -> tuple[Column, ...]:
         """The dataset's own schema, or else a sibling's."""
@@ -230,17 +266,23 @@ class Gatherer:
         replacement = Replacement(
             members=tuple(sorted(group)),
             exists=graph[urn].exists and not graph.is_removed(urn),
-            deprecated=any(describe.is_deprecated(graph[each]) for each in group - members),
+            # Under a gate it fails anyway, and the deprecation may be that gate's write-back.
+            deprecated=not gates and any(describe.is_deprecated(graph[u]) for u in group - members),
             gates=tuple(sorted(gates)),
             lineage_to_dataset=tuple(reversed(path)),
-            columns=self._columns(urn),
+            columns=self._columns(urn) if describe.is_ingested(graph[urn]) else (),
         )
         return replacement, {
             each: graph[each].problem or graph.edge_problem(each) for each in came_from
         }
 
-    def _gaps(self, facts: Facts, downstream: set[str]) -> Iterator[str]:
+    def _gaps(self, terms: Terms, facts: Facts, downstream: set[str]) -> Iterator[str]:
         graph = self._graph
+        for alias in terms.aliases:
+            if not (
+                graph[alias].exists or any(graph.incoming(alias)) or any(graph.indirect(alias))
+            ):
+                yield f"The catalog knows nothing of the alias {alias}. Check its spelling."
         members = set(facts.members)
         for each in facts.consumers:
             if each.removed and (readers := set(graph.consumers(each.urn)) - members):

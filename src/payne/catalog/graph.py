@@ -1,11 +1,11 @@
 """The part of the catalog that one read has explored, fetched a level at a time."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from payne.catalog import aspects as a
 from payne.catalog import describe, edges
-from payne.catalog.base import Edge, Edges, Entity, Reader
-from payne.rules.urns import flow_of
+from payne.catalog.base import Canary, Edge, Edges, Entity, Reader
+from payne.rules.urns import entity_type, flow_of, is_dataset
 
 Group = frozenset[str]
 
@@ -13,14 +13,17 @@ Group = frozenset[str]
 class Graph:
     """Shared by all the gates of a read, so that each urn is asked about once.
 
-    `load`, `expand`, `explore` and `load_indirect` fetch. The rest answer from what was fetched.
+    `expand`, `explore` and the `load` methods fetch. The rest answer from what was fetched.
     """
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self._entities: dict[str, Entity] = {}
         self._incoming: dict[str, Edges] = {}
-        self._indirect: dict[str, Edges] = {}
+        self._columns: dict[str, Edges] = {}
+        self._queries: dict[str, Edges] = {}
+        self._runs: dict[str, Edges] = {}
+        self._canaries: dict[str, Canary] = {}
         self._vouched: dict[str, set[Edge]] = {}
         self._groups: dict[str, Group] = {}
         self._lineage: dict[Group, frozenset[str]] = {}
@@ -53,9 +56,29 @@ class Graph:
             self.expand(found)
             frontier = {urn for urn in found if not self.is_removed(urn)}
 
-    def load_indirect(self, urns: Iterable[str]) -> None:
-        if pending := sorted({urn for urn in urns if urn not in self._indirect}):
-            self._indirect.update(self.reader.indirect([self[urn] for urn in pending]))
+    def load_columns(self, urns: Iterable[str], earlier: Mapping[str, Iterable[str]]) -> None:
+        """Fetch the readers of columns: in the schema, a sibling's, or an `earlier` one."""
+        columns = {
+            urn: set(earlier.get(urn, ())).union(
+                *(describe.field_paths(self[each]) for each in self.group(urn))
+            )
+            for urn in _missing(urns, self._columns)
+        }
+        self._columns.update(self.reader.column_readers(columns))
+
+    def load_queries(self, urns: Iterable[str]) -> None:
+        self._queries.update(self.reader.queries(_missing(filter(is_dataset, urns), self._queries)))
+
+    def load_runs(self, jobs: Iterable[str]) -> set[str]:
+        jobs = set(jobs)
+        self._runs.update(self.reader.runs(_missing(jobs, self._runs)))
+        runs = {edge.source for job in jobs for edge in self._runs[job].edges}
+        self.load(runs)
+        return runs
+
+    def load_canaries(self, urns: Iterable[str]) -> None:
+        entities = [self[urn] for urn in _missing(urns, self._canaries)]
+        self._canaries.update(self.reader.canaries(entities))
 
     def vouch_for(self, urns: Iterable[str]) -> None:
         """Count the edges in these entities' own aspects, even if the index has lost them."""
@@ -77,7 +100,8 @@ class Graph:
 
     def job_of(self, run: str) -> str | None:
         relationships = self[run].get(a.RunRelationships)
-        return relationships.parent_template if relationships else None
+        parent = relationships.parent_template if relationships else None
+        return parent if parent and entity_type(parent) != entity_type(run) else None
 
     def group(self, urn: str) -> Group:
         """The urn and its siblings, followed both ways."""
@@ -100,8 +124,13 @@ class Graph:
     def sources(self, urns: Iterable[str], kinds: Collection[str]) -> set[str]:
         return {edge.source for urn in urns for edge in self.incoming(urn) if edge.kind in kinds}
 
-    def indirect(self, urn: str) -> Collection[Edge]:
-        return self._indirect[urn].edges
+    def indirect(self, urn: str) -> Iterator[Edge]:
+        """Readers that make no edge into the entity: of its columns, and recorded queries."""
+        yield from self._columns[urn].edges
+        yield from self._queries.get(urn, Edges()).edges
+
+    def runs(self, job: str) -> Edges:
+        return self._runs[job]
 
     def lineage(self, urn: str) -> frozenset[str]:
         """Whatever is one lineage edge downstream of the urn's group, soft-deleted or not."""
@@ -118,6 +147,13 @@ class Graph:
 
     def fed_by(self, urn: str) -> set[str]:
         return {edge.target for edge in edges.edges_of(self[urn]) if edges.feeds(edge)}
+
+    def written_by_excused_run(self, urn: str) -> set[str]:
+        """What a run of a non-production job wrote. Plain outputs are no lineage, but are real."""
+        job = self.job_of(urn)
+        if job is None or self.is_removed(urn) or not self.excused_env(job):
+            return set()
+        return {edge.target for edge in edges.edges_of(self[urn]) if edge.kind in edges.WRITES}
 
     def consumers(self, urn: str) -> list[str]:
         return [other for other in self.lineage(urn) if not self.is_removed(other)]
@@ -139,9 +175,30 @@ class Graph:
         return next((self[each].problem for each in related if each and self[each].problem), "")
 
     def edge_problem(self, urn: str) -> str:
-        """Why the urn's readers are not proven whole."""
-        return self._incoming[urn].problem or self._indirect.get(urn, Edges()).problem
+        """Why the edges into the urn are not proven whole."""
+        return self._incoming[urn].problem
+
+    def reader_problem(self, urn: str) -> str:
+        """Why the urn's readers of any kind are not proven whole."""
+        queries = self._queries.get(urn, Edges())
+        return self.edge_problem(urn) or self._columns[urn].problem or queries.problem
+
+    def index_problem(self, witnesses: Collection[str]) -> str:
+        """Why an empty answer from the index cannot be believed, going by these entities."""
+        for urn in sorted(witnesses):
+            if problem := self._canaries[urn].problem:
+                return problem
+        if any(self._canaries[urn].seen or self._incoming[urn].edges for urn in witnesses):
+            return ""
+        return (
+            "nothing shows that DataHub's graph index is working. Give the dataset an owner or a "
+            "container in DataHub, so that there is an edge to look for."
+        )
 
     def _siblings(self, urn: str) -> set[str]:
         own = self[urn].get(a.Siblings)
         return self.sources([urn], [edges.SIBLING]).union(own.siblings if own else ())
+
+
+def _missing(urns: Iterable[str], known: Mapping[str, object]) -> list[str]:
+    return sorted({urn for urn in urns if urn not in known})

@@ -49,14 +49,16 @@ def impacts(graph: Graph, datasets: Collection[str]) -> Iterator[Impact]:
     twins = Twins(graph, members)
     twins_of = {urn: twins.of(graph.group(urn), frozenset()) for urn in datasets}
     every_twin = graph.groups(twin for found in twins_of.values() for twin in found)
-    readers = links.load_links(graph, members | every_twin)
-    graph.explore(members, graph.lineage)
+    graph.load_queries(members | every_twin)
+    readers = links.load_links(graph, members | every_twin, {})
+    graph.load_canaries(members)
+    index_problem = graph.index_problem(members)
     graph.load(owner for urn in readers for owner in describe.owners(graph[urn]))
     for urn in datasets:
-        yield _impact(graph, urn, twins_of[urn])
+        yield _impact(graph, urn, twins_of[urn], index_problem)
 
 
-def _impact(graph: Graph, dataset: str, twins: dict[str, str]) -> Impact:
+def _impact(graph: Graph, dataset: str, twins: dict[str, str], index_problem: str) -> Impact:
     group = graph.group(dataset)
     found = links.readers(graph, group)
     consumers = [
@@ -65,13 +67,12 @@ def _impact(graph: Graph, dataset: str, twins: dict[str, str]) -> Impact:
     removed = sorted(filter(graph.is_removed, graph.lineage(dataset)))
     writers = sorted(urn for urn in links.writers(graph, group) if not graph.is_removed(urn))
     downstream = graph.downstream([dataset]) - group
-    unread = {
-        urn: problem
-        for urn in sorted(group.union(found, downstream, twins))
-        if (problem := graph.entity_problem(urn) or graph.edge_problem(urn))
-    }
+    unread = {urn: graph.edge_problem(urn) for urn in sorted(downstream)}
+    unread |= {urn: graph.reader_problem(urn) for urn in sorted(group.union(twins))}
+    unread |= {urn: why for urn in sorted({*unread, *found}) if (why := graph.entity_problem(urn))}
+    unread[dataset] = unread[dataset] or index_problem
     named = {*removed, *writers}.union(*(consumer.owners for consumer in consumers))
-    gaps = [f"{urn}: {problem}" for urn, problem in unread.items()]
+    gaps = [f"{urn}: {problem}" for urn, problem in unread.items() if problem]
     return Impact(
         dataset=dataset,
         name=describe.name(graph[dataset]),
@@ -82,7 +83,7 @@ def _impact(graph: Graph, dataset: str, twins: dict[str, str]) -> Impact:
         removed=removed,
         writers=writers,
         downstream=len(downstream),
-        complete=not unread,
+        complete=not gaps,
         gaps=list(map(Message, [*gaps, *_gaps(graph, dataset, group, twins)])),
         names={urn: describe.name(graph[urn]) for urn in sorted(named)},
     )

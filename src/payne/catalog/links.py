@@ -1,6 +1,6 @@
 """Who reads a sibling group, by any kind of link, as the catalog has it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import get_args
 
 from msgspec import Struct
@@ -30,10 +30,14 @@ def add_link(links: dict[str, Link], urn: str, link: Link) -> None:
     links.setdefault(urn, Link(link.via, set(), set())).absorb(link)
 
 
-def load_links(graph: Graph, members: Iterable[str]) -> set[str]:
+def load_links(
+    graph: Graph, members: Iterable[str], earlier_columns: Mapping[str, Iterable[str]]
+) -> set[str]:
     """Fetch what `readers` and `writers` need for these expanded urns, and return the readers."""
     members = list(members)
-    graph.load_indirect(members)
+    # Downstream first: a consumer's own aspects may name columns that no schema lists.
+    graph.explore(members, graph.lineage)
+    graph.load_columns(members, earlier_columns)
     sources = {
         edge.source
         for urn in members

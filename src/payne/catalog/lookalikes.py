@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from payne.catalog import aspects as a
 from payne.catalog import describe, edges
 from payne.catalog.graph import Graph, Group
-from payne.rules.twins import why_twin
-from payne.rules.urns import name_of, platform_of, table_name
+from payne.rules.twins import same_but_for_prefix, why_twin
+from payne.rules.urns import name_of, platform_of
 
 
 class Twins:
@@ -33,7 +34,7 @@ class Twins:
             for other in self._candidates[urn]:
                 if other in members or other in replacement or graph.group(other) & upstreams:
                     continue
-                if why := self._why(urn, other, not graph[other].exists):
+                if why := self._why(urn, other, not describe.is_ingested(graph[other])):
                     twins.setdefault(other, why)
         return twins
 
@@ -41,11 +42,12 @@ class Twins:
         return why_twin(urn, other, ghost=ghost, instance=describe.instance(self._graph[urn]))
 
 
-def doubtful_siblings(graph: Graph, dataset: str, aliases: Collection[str]) -> Iterator[str]:
+def doubtful_siblings(graph: Graph, members: Group, named: Collection[str]) -> Iterator[str]:
     """A server pairs any table with its one dbt upstream, even a BI view that only reads it."""
-    if platform_of(dataset) != "dbt":
-        return
-    for urn in sorted(graph.group(dataset) & graph.sources([dataset], ["DownstreamOf"])):
-        renamed = table_name(name_of(urn)) != table_name(name_of(dataset))
-        if renamed and urn not in aliases and not graph.is_removed(urn):
+    for urn in sorted(members.difference(named)):
+        lineage = graph[urn].get(a.UpstreamLineage)
+        upstreams = members.intersection(edges.urns_in(lineage.upstreams if lineage else ()))
+        nodes = [each for each in upstreams if platform_of(each) == "dbt" != platform_of(urn)]
+        renamed = not any(same_but_for_prefix(name_of(urn), name_of(node)) for node in nodes)
+        if nodes and renamed and not graph.is_removed(urn):
             yield urn

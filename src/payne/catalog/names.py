@@ -28,9 +28,11 @@ def resolve(graph: Graph, text: str, platform: str | None = None, env: str | Non
     text = text.strip()
     if is_meant_as_urn(text):
         graph.expand([text])
-        graph.load_indirect([text])
-        problem = graph[text].problem or graph.edge_problem(text)
-        if graph[text].exists or problem or any(graph.incoming(text)) or graph.indirect(text):
+        if graph[text].exists or graph[text].problem or any(graph.incoming(text)):
+            return text
+        graph.load_columns([text], {})
+        graph.load_queries([text])
+        if graph.reader_problem(text) or any(graph.indirect(text)):
             return text
         raise not_found(graph, text)
 

@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 
 from payne import __version__
-from payne.cli import demo, gate, gate_decisions, gate_terms, impact, receipt, whoami
+from payne.cli import demo, doctor, gate, gate_decisions, gate_terms, impact, receipt, whoami
 from payne.cli.options import group
 
 app = group("Retire a dataset safely: find what depends on it, and keep the approval honest.")
 app.command()(impact.impact)
 app.command()(whoami.whoami)
+app.command()(doctor.doctor)
 app.add_typer(demo.app, name="demo")
 app.add_typer(receipt.app, name="receipt")
 

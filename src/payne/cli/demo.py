@@ -1,13 +1,21 @@
-"""payne demo"""
+"""payne demo. These commands take a catalog or a database only from their flags."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from payne.cli import options as o
-from payne.cli.session import session
+from payne.cli.session import Session, session
+from payne.errors import PayneError
+
+if TYPE_CHECKING:
+    from payne.catalog.base import Catalog
 
 app = o.group("See Payne work on a fictional finance warehouse.")
+
+_CATALOG = typer.Option("--catalog", metavar="URL|FOLDER", help="Where to write the scenario.")
+_DATABASE = typer.Option("--database-url", metavar="URL", help="Where to keep its gate.")
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Write to a server without asking.")]
 
 
 @app.command()
@@ -15,18 +23,76 @@ def run(
     case: Annotated[
         str, typer.Option(help="dependency-drift or owner-change.")
     ] = "dependency-drift",
+    catalog: Annotated[str | None, _CATALOG] = None,
+    database_url: Annotated[str | None, _DATABASE] = None,
+    yes: Yes = False,
     as_json: o.Json = False,
 ) -> None:
-    """Play a story in the terminal, in a scratch folder. Your own gates are not touched."""
-    with session(as_json) as output:
+    """Play a story in the terminal: in a scratch folder, or on a DataHub that you name."""
+    with session(as_json, [catalog] if catalog else None) as output:
         from payne.cli.screens.demo import closing_screen, scene_screen
         from payne.demo import stories
+        from payne.demo.stage import open_stage
 
         story = stories.story(case)
-        with stories.scratch_stage() as stage:
+        target = _consented(output, yes) if catalog else None
+        with open_stage(target, database_url, output.progress, simulated=True) as stage:
             for scene in story(stage):
                 if not as_json:
                     output.print(scene_screen(scene))
             history = stage.history()
         result = {"gate": scene.gate, "history": [entry.document for entry in history]}
         output.show(result, lambda: closing_screen(history))
+        output.warn(stage.warnings)
+
+
+@app.command()
+def seed(
+    catalog: Annotated[str, _CATALOG],
+    database_url: Annotated[str, _DATABASE],
+    yes: Yes = False,
+    as_json: o.Json = False,
+) -> None:
+    """Set the scenario up as far as its open gate, and print the gate's URL."""
+    with session(as_json, [catalog]) as output:
+        from payne.actions.settings import gate_url
+        from payne.demo import stories
+        from payne.demo.stage import open_stage
+
+        with open_stage(
+            _consented(output, yes), database_url, output.progress, simulated=False
+        ) as stage:
+            *_, last = stories.day1(stage)
+        url = gate_url(last.gate.name)
+        output.show({"gate": last.gate, "url": url}, lambda: url)
+        output.tell([f"{last.gate.name}: {last.gate.label}. Next: `payne demo day2`."])
+        output.warn(stage.warnings)
+
+
+@app.command()
+def day2(
+    catalog: Annotated[str, _CATALOG],
+    database_url: Annotated[str | None, _DATABASE] = None,
+    yes: Yes = False,
+    as_json: o.Json = False,
+) -> None:
+    """Add the Day 2 consumer, for the gate's next check to find. The gate is not touched."""
+    with session(as_json, [catalog]) as output:
+        from payne.demo import finance, stories
+
+        stories.add_day2_consumer(_consented(output, yes), output.progress)
+        said = f"Added revenue_forecast_export. `payne gate check {finance.GATE}` will find it."
+        output.show({"added": finance.DAY2_CONSUMER}, lambda: said)
+
+
+def _consented(output: Session, yes: bool) -> "Catalog":
+    from payne.catalog.live import LiveCatalog
+
+    catalog = output.catalog()
+    if isinstance(catalog, LiveCatalog) and not yes:
+        question = (
+            f"Write the demo's fictional tables, dashboards and people to {catalog.address.url}?"
+        )
+        if not output.confirm(question):
+            raise PayneError("Nothing was written. Answer y, or add --yes.")
+    return catalog

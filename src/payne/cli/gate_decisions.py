@@ -123,6 +123,21 @@ def cancel(
         run.finish(deciding.cancel(run.workspace, name, run.actor, reason))
 
 
+@app.command()
+def publish(
+    name: o.Name,
+    actor: o.As = None,
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """Check the gate and write its state to DataHub. Exits 1 unless a read-back confirms it."""
+    with session(as_json, catalog, database_url, actor) as run:
+        from payne.actions import publishing
+
+        run.finish(publishing.publish(run.workspace, name, run.actor))
+
+
 def _review(run: Session, name: str) -> str:
     """Show fresh evidence and ask. Returns the fingerprint that was shown."""
     from payne.actions import checking
@@ -131,6 +146,6 @@ def _review(run: Session, name: str) -> str:
     gate = checking.check(run.workspace, name, run.actor).gate
     if gate.state in ("awaiting_approval", "open"):
         run.print(gate_screen(gate, full=True), stderr=True)
-        if not typer.confirm(f"\nApprove the shutdown as {run.actor.name}?", err=True):
+        if not run.confirm(f"Approve the shutdown as {run.actor.name}?"):
             raise RefusedError("Approval not recorded.")
     return gate.evidence.fingerprint

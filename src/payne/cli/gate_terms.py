@@ -154,10 +154,7 @@ def _gate_keys(flags: dict[str, Any]) -> dict[str, Any]:
             keys = with_assignments(
                 keys, [f"columns{'=' if p[:1] == '{' else '.'}{p}" for p in pairs]
             )
-        elif key in GateSpec.model_fields and isinstance(value, list):
-            keys[key] = [
-                item for each in value for item in ([each] if "(" in each else each.split(","))
-            ]
+
         elif key in GateSpec.model_fields:
             keys[key] = value
     return keys

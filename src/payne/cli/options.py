@@ -9,8 +9,8 @@ Catalog = Annotated[
     list[str] | None,
     typer.Option(
         "--catalog",
-        metavar="PATH",
-        help="A DataHub metadata file or a folder of them. Can repeat. Default: PAYNE_CATALOG.",
+        metavar="URL|PATH",
+        help="A DataHub URL, or metadata files or folders (can repeat). Default: PAYNE_CATALOG.",
     ),
 ]
 DatabaseUrl = Annotated[

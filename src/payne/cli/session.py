@@ -124,6 +124,12 @@ class Session:
         self.show(outcome.gate, lambda: gate_screen(outcome.gate))
         self.warn(outcome.warnings)
 
+    def confirm(self, question: str) -> bool:
+        """Ask on standard error, which leaves standard output to the result. No answer is a no."""
+        self.stop_progress()
+        print(printable(question), "[y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
     def warn(self, warnings: Iterable[str]) -> None:
         self.tell(f"Warning: {warning}" for warning in dict.fromkeys(warnings))
 

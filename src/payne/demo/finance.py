@@ -86,6 +86,7 @@ def gate_keys(at: datetime) -> dict[str, Any]:
         "deadline": at.date() + timedelta(days=90),
         "owner": name_of(FINANCE),
         "approvers": list(APPROVERS),
+        "recheck_every": "5s",
     }
 
 
@@ -120,6 +121,12 @@ def day2_consumer(at: datetime) -> list[Proposal]:
     upstreams = lineage(DAY2_CONSUMER, [LEGACY], [(column, LEGACY, column) for column in columns])
     description = "Nightly export for the revenue forecast."
     return _dataset(DAY2_CONSUMER, at, description, PLANNING, columns, upstreams, sql)
+
+
+def without_day2_consumer(at: datetime) -> list[Proposal]:
+    """Undo an earlier run's Day 2."""
+    upstreams = lineage(DAY2_CONSUMER, [])
+    return proposals(DAY2_CONSUMER, at, status={"removed": True}, upstreamLineage=upstreams)
 
 
 def new_owner(at: datetime) -> list[Proposal]:

@@ -65,7 +65,10 @@ def lineage(
 ) -> dict[str, Any]:
     """`columns` holds (own column, upstream dataset, upstream column)."""
     return {
-        "upstreams": [{"dataset": upstream, "type": "TRANSFORMED"} for upstream in upstreams],
+        "upstreams": [
+            {"dataset": upstream, "type": "TRANSFORMED", "auditStamp": {"time": 0, "actor": _ACTOR}}
+            for upstream in upstreams
+        ],
         "fineGrainedLineages": [
             {
                 "upstreamType": "FIELD_SET",

@@ -1,23 +1,20 @@
 """The demo's stories, played through the real actions and rules in a scratch folder."""
 
-import json
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
-from payne.actions import checking, deciding, defining, viewing
+from payne.actions import deciding, defining
+from payne.actions.emitting import emit_and_wait
 from payne.actions.gatefile import validate
-from payne.actions.workspace import Actor, Outcome, Workspace
-from payne.catalog.files import FileCatalog
+from payne.actions.settings import Progress
+from payne.actions.workspace import Actor, Outcome
+from payne.catalog.base import Catalog
 from payne.demo import finance
 from payne.demo.proposals import Proposal
+from payne.demo.stage import Stage
 from payne.errors import PayneError
-from payne.rules.events import Entry
 from payne.rules.report import GateReport
-from payne.store.gates import Store
 from payne.text import did_you_mean, listing
 
 
@@ -27,51 +24,19 @@ class Scene(NamedTuple):
     gate: GateReport
 
 
-class Stage:
-    """A catalog folder, a database and a clock that starts yesterday."""
-
-    def __init__(self, folder: Path) -> None:
-        self.now = datetime.now(UTC) - timedelta(days=1, hours=1)
-        self._metadata = folder / "metadata"
-        self._metadata.mkdir()
-        store = Store(f"sqlite:///{folder / 'payne.db'}", lambda: self.now)
-        self.workspace = Workspace(store, lambda: FileCatalog([self._metadata]))
-
-    def wait(self, time: timedelta) -> None:
-        self.now += time
-
-    def ingest(self, proposals: list[Proposal]) -> None:
-        number = len(list(self._metadata.iterdir())) + 1
-        (self._metadata / f"{number:02}.json").write_text(json.dumps(proposals), encoding="utf-8")
-
-    def check(self) -> GateReport:
-        return checking.check(self.workspace, finance.GATE, Actor(finance.ENGINEER)).gate
-
-    def history(self) -> tuple[Entry, ...]:
-        return viewing.history(self.workspace, finance.GATE)
-
-
 Story = Callable[[Stage], Iterator[Scene]]
-
-
-@contextmanager
-def scratch_stage() -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="payne-demo-") as folder:
-        stage = Stage(Path(folder))
-        try:
-            yield stage
-        finally:
-            stage.workspace.store.database.close()
 
 
 def day1(stage: Stage) -> Iterator[Scene]:
     stage.ingest(finance.day1(stage.now))
-    written = validate(finance.gate_keys(stage.now), "the demo's gate")
-    (created,) = defining.create(stage.workspace, [written], Actor(finance.ENGINEER))
+    if stage.has(finance.DAY2_CONSUMER):
+        stage.ingest(finance.without_day2_consumer(stage.now))
+    keys = finance.gate_keys(stage.now) | {"publish": stage.is_live}
+    defining.create(stage.workspace, [validate(keys, "the demo's gate")], Actor(finance.ENGINEER))
     yield Scene(
         "Day 1: can legacy_revenue_rollup go?",
         "Nobody has queried it for three weeks. Payne reads lineage, schemas, owners and usage.",
-        created.gate,
+        stage.check(),
     )
 
     stage.wait(timedelta(minutes=40))
@@ -87,7 +52,9 @@ def day1(stage: Stage) -> Iterator[Scene]:
     for approver in finance.APPROVERS:
         seen = gate.evidence.fingerprint
         gate = _done(deciding.approve(stage.workspace, finance.GATE, Actor(approver), seen))
-    yield Scene("Day 1: people approve", "Both leads approve the evidence that they saw.", gate)
+    yield Scene(
+        "Day 1: people approve", "Both leads approve the evidence that they saw.", stage.check()
+    )
 
 
 def dependency_drift(stage: Stage) -> Iterator[Scene]:
@@ -112,6 +79,13 @@ def owner_change(stage: Stage) -> Iterator[Scene]:
 
 
 STORIES: dict[str, Story] = {"dependency-drift": dependency_drift, "owner-change": owner_change}
+
+
+def add_day2_consumer(catalog: Catalog, progress: Progress) -> None:
+    with catalog.read() as reader:
+        if not reader.entities([finance.LEGACY])[finance.LEGACY].exists:
+            raise PayneError("The scenario is not in this catalog. Run `payne demo seed` first.")
+    emit_and_wait(catalog, finance.day2_consumer(datetime.now(UTC)), progress)
 
 
 def story(case: str) -> Story:

@@ -23,6 +23,15 @@ class Context(Value, frozen=True):
         return self.evidence.facts
 
     @property
+    def lost_schema(self) -> bool:
+        return self.memory.had_schema and not self.facts.has_schema
+
+    @property
+    def sees_dataset(self) -> bool:
+        """If not, whatever else is absent may be absent for the same passing reason."""
+        return self.facts.ingested and not (self.facts.removed or self.lost_schema)
+
+    @property
     def read_day(self) -> date:
         return self.reading.read_at.astimezone(UTC).date()
 
@@ -36,10 +45,7 @@ class Context(Value, frozen=True):
         return last_read + timedelta(days=self.terms.quiet_days + 1)
 
     def is_active(self, dependent: Dependent) -> bool:
-        """False if it is soft-deleted, or last ran before the quiet period."""
-        if dependent.transient and dependent.last_seen:
-            return dependent.last_seen >= self.quiet_since
-        return not dependent.removed
+        return dependent.is_active(self.quiet_since)
 
     def is_ignored(self, dependent: Dependent) -> bool:
         ignored = set(map(handle, self.terms.ignore_readers))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from payne.rules.conditions.writers import active_writers
 from payne.rules.context import Context
 from payne.rules.state import Status
 from payne.rules.urns import platform_of
@@ -65,9 +64,8 @@ def limitations(status: Status) -> Iterator[str]:
 def shutdown_steps(context: Context) -> Iterator[str]:
     """What does not block, but has to be dealt with when the dataset goes."""
     evidence = context.evidence
-    if not context.terms.no_writers:
-        for writer in active_writers(context):
-            yield f"Stop {evidence.label(writer.urn)}, which writes the dataset."
+    for urn in evidence.writers:
+        yield f"Stop {evidence.label(urn)}, which writes the dataset."
     for urn in context.facts.members:
         if urn != context.terms.dataset and platform_of(urn) == "dbt":
             yield f"Remove {evidence.label(urn)} from its dbt project."

@@ -136,6 +136,14 @@ class Draft:
         if settings != self.gate.settings:
             self.add(events.SettingsChanged(settings, key_changes(self.gate.settings, settings)))
 
+    def record_publication(self, event: events.Published) -> None:
+        """Finding the marks as they were last recorded is not an event."""
+        last = self.gate.published
+        same = last and replace(last, writes=tuple(replace(w, written=False) for w in last.writes))
+        self.record_lapses()
+        if event != same and (event != last or all(w.result == "confirmed" for w in event.writes)):
+            self.add(event)
+
     def sealed(self) -> Record:
         """The record with this draft's events chained on."""
         history = list(self.history)

@@ -9,6 +9,7 @@ import msgspec
 from payne.rules.findings import Result
 from payne.rules.memory import Memory
 from payne.rules.people import Signer
+from payne.rules.publication import Write
 from payne.rules.terms import Settings, Terms
 from payne.rules.values import Value, digest
 
@@ -110,6 +111,15 @@ class GateCancelled(Value, frozen=True, tag="gate_cancelled"):
     reason: str
 
 
+class Published(Value, frozen=True, tag="published"):
+    """A write-back, and what reading it back showed."""
+
+    published_state: State
+    # True if the gate's marks were being taken off.
+    removal: bool
+    writes: tuple[Write, ...]
+
+
 Event = (
     GateCreated
     | TermsRevised
@@ -122,6 +132,7 @@ Event = (
     | GateRetired
     | ReaderAfterRetirement
     | GateCancelled
+    | Published
 )
 
 

@@ -30,6 +30,12 @@ class Dependent(Value, frozen=True):
     last_seen: date | None = None
     run_by: tuple[str, ...] = ()
 
+    def is_active(self, quiet_since: date) -> bool:
+        """False if it is soft-deleted, or last ran before the quiet period."""
+        if self.transient and self.last_seen:
+            return self.last_seen >= quiet_since
+        return not self.removed
+
 
 class Former(Value, frozen=True):
     """What a remembered consumer's own metadata says, now that no edge leads to it."""
@@ -76,6 +82,7 @@ class Twin(Value, frozen=True):
     why: str
     consumers: tuple[Dependent, ...] = ()
     usage: tuple[Reads, ...] = ()
+    usage_summary: int = 0
 
 
 class Problem(Value, frozen=True):
@@ -91,8 +98,10 @@ class Facts(Value, frozen=True):
     members: tuple[str, ...]
     exists: bool = False
     removed: bool = False
+    ingested: bool = False
     # Of its own. Without one, `columns` are a sibling's.
     has_schema: bool = False
+    needs_schema: bool = False
     columns: tuple[Column, ...] = ()
     owners: tuple[Party, ...] = ()
     consumers: tuple[Dependent, ...] = ()
@@ -130,6 +139,7 @@ class Evidence(Value, frozen=True):
     assets: dict[str, Asset]
     places: tuple[Place, ...] = ()
     downstream: int = 0
+    writers: tuple[str, ...] = ()
     # Foreign keys, assertions and the like: they read nothing, but a shutdown touches them.
     attachments: tuple[tuple[str, str], ...] = ()
     gaps: tuple[str, ...] = ()

@@ -55,6 +55,11 @@ class Gate(Value, frozen=True):
     invalidation: events.ApprovalInvalidated | None = None
     late_readers: tuple[str, ...] = ()
     ending: Ending | None = None
+    published: events.Published | None = None
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.ending is not None and self.ending.state == "cancelled"
 
     @property
     def snapshot(self) -> int:
@@ -123,6 +128,8 @@ def apply(gate: Gate, event: events.Event, seq: int, actor: str, at: datetime) -
             return replace(gate, late_readers=(*gate.late_readers, *(f.id for f in findings)))
         case events.GateCancelled():
             return replace(gate, ending=Ending("cancelled", actor, at))
+        case events.Published():
+            return replace(gate, published=event)
         case _:
             assert_never(event)
 

@@ -3,6 +3,8 @@
 from datetime import date
 from typing import Literal
 
+from msgspec.structs import replace
+
 from payne.rules.values import Value
 
 Standing = Literal["blocking", "released", "removed"]
@@ -24,7 +26,10 @@ class Memory(Value, frozen=True):
     consumers: tuple[Remembered, ...] = ()
     had_owner: bool = False
     had_schema: bool = False
-    last_read: date | None = None
+    # For the dataset and each sibling, the last day with reads.
+    last_reads: tuple[tuple[str, date], ...] = ()
+    # A server finds a column's readers only by its name, even after the schema drops it.
+    columns: tuple[str, ...] = ()
 
     def updated(self, learned: "Memory") -> "Memory":
         consumers = {known.urn: known for known in (*self.consumers, *learned.consumers)}
@@ -32,7 +37,8 @@ class Memory(Value, frozen=True):
             tuple(consumers[urn] for urn in sorted(consumers)),
             self.had_owner or learned.had_owner,
             self.had_schema or learned.had_schema,
-            max(filter(None, [self.last_read, learned.last_read]), default=None),
+            tuple(sorted(dict((*self.last_reads, *learned.last_reads)).items())),
+            tuple(sorted({*self.columns, *learned.columns})),
         )
 
     def without_aliases(self, aliases: set[str]) -> "Memory":
@@ -40,4 +46,8 @@ class Memory(Value, frozen=True):
         if not aliases:
             return self
         kept = (known for known in self.consumers if not aliases.issuperset(known.upstreams))
-        return Memory(tuple(kept), self.had_owner, self.had_schema)
+        return replace(
+            self,
+            consumers=tuple(kept),
+            last_reads=tuple(each for each in self.last_reads if each[0] not in aliases),
+        )

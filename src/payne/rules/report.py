@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from payne.rules import coverage
 from payne.rules.advice import advise
-from payne.rules.events import ApprovalInvalidated, Cause, Identification, State
+from payne.rules.events import ApprovalInvalidated, Cause, Identification, Published, State
 from payne.rules.evidence import Evidence, fingerprint
 from payne.rules.findings import Finding, Result, Waivable
 from payne.rules.gate import Approval
 from payne.rules.people import seat
+from payne.rules.publication import Write
 from payne.rules.state import LABELS, Status, valid_until
 
 
@@ -83,6 +84,14 @@ class Monitoring(Struct):
     last_verified: datetime
 
 
+class PublicationReport(Struct):
+    """The last write-back. `state` is None if it took the marks off."""
+
+    state: State | None
+    confirmed: bool
+    writes: tuple[Write, ...]
+
+
 class GateReport(Struct):
     name: str
     state: State
@@ -112,6 +121,7 @@ class GateReport(Struct):
     shutdown_steps: list[Message]
     limitations: list[str]
     monitoring: Monitoring
+    publication: PublicationReport | None
 
 
 def report(status: Status) -> GateReport:
@@ -166,6 +176,14 @@ def report(status: Status) -> GateReport:
         limitations=list(coverage.limitations(status)),
         # Nothing rechecks a gate by itself: checks are run by a person or a scheduler.
         monitoring=Monitoring(active=False, last_verified=reading.read_at),
+        publication=_publication(gate.published) if gate.published else None,
+    )
+
+
+def _publication(event: Published) -> PublicationReport:
+    confirmed = all(write.result == "confirmed" for write in event.writes)
+    return PublicationReport(
+        None if event.removal else event.published_state, confirmed, event.writes
     )
 
 

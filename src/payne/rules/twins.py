@@ -34,8 +34,8 @@ def why_twin(dataset: str, other: str, *, ghost: bool, instance: str = "") -> st
         return "is the base of this date shard"
     prefix = instance.casefold()
     if ghost and (
-        _same_but_for_prefix(ours.name, theirs.name, prefix)
-        or (base and _same_but_for_prefix(base, their_base, prefix))
+        same_but_for_prefix(ours.name, theirs.name, prefix)
+        or (base and same_but_for_prefix(base, their_base, prefix))
     ):
         return "has the same name and was never ingested"
     return None
@@ -45,9 +45,9 @@ def _folded(urn: str) -> DatasetKey:
     return DatasetKey(*(_QUOTES.sub("", part).strip().casefold() for part in dataset_key(urn)))
 
 
-def _same_but_for_prefix(ours: str, theirs: str, instance: str) -> bool:
-    our_parts = ours.removeprefix(f"{instance}.").split(".")
-    their_parts = theirs.split(".")
+def same_but_for_prefix(ours: str, theirs: str, instance: str = "") -> bool:
+    our_parts = ours.casefold().removeprefix(f"{instance}.").split(".")
+    their_parts = theirs.casefold().split(".")
     # Past database, schema and table, a part can only be an instance prefix.
     shared = min(len(our_parts), len(their_parts), 3)
     return our_parts[-shared:] == their_parts[-shared:]

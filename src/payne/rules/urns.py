@@ -62,13 +62,17 @@ def key_parts(urn: str) -> list[str]:
     key = urn.split(":", 3)[-1]
     if not (key.startswith("(") and key.endswith(")")):
         return [key]
-    parts, depth, start = [], 0, 1
-    for index, character in enumerate(key):
+    return split_outside_brackets(key[1:-1])
+
+
+def split_outside_brackets(text: str) -> list[str]:
+    parts, depth, start = [], 0, 0
+    for index, character in enumerate(text):
         depth += (character == "(") - (character == ")")
-        if character == "," and depth == 1:
-            parts.append(key[start:index])
+        if character == "," and depth == 0:
+            parts.append(text[start:index])
             start = index + 1
-    return [*parts, key[start:-1]]
+    return [*parts, text[start:]]
 
 
 def split_column(urn: str) -> tuple[str, str]:

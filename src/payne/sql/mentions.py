@@ -12,9 +12,10 @@ _STRING_OR_COMMENT = re.compile(
 _QUOTES = re.compile(r"""["`\[\]]""")
 _NAME = r"[\w$]+(?:-[\w$]+)*(?:\.+[\w$]+(?:-[\w$]+)*)*"
 _NAMES = re.compile(rf"(\bas\s+)?({_NAME})")
+_STRINGS = re.compile(r"'[^']*'")
 _WRITE = re.compile(
-    r"\s*(?:insert\s+(?:overwrite\s+)?(?:into\s+)?(?:table\s+)?|merge\s+(?:into\s+)?|update\s+"
-    r"|delete\s+from\s+|truncate\s+(?:table\s+)?"
+    r"\b(?:insert\s+(?:overwrite\s+)?(?:into\s+)?(?:table\s+)?|(?:merge|copy|replace)\s+into\s+"
+    r"|merge\s+|update\s+|delete\s+from\s+|truncate\s+(?:table\s+)?|(?:alter|into)\s+table\s+"
     r"|create\s+(?:\w+\s+){0,4}?(?:table|view)\s+(?:if\s+not\s+exists\s+)?)"
     rf"({_NAME})"
 )
@@ -30,10 +31,18 @@ def mentions(text: str, table: str) -> bool:
 
 
 def writes(text: str, table: str) -> bool:
-    """True if `text` is one statement that creates or changes `table`."""
-    code = _code(text).rstrip("; \t\r\n")
-    match = _WRITE.match(code)
-    return match is not None and ";" not in code and _same(match[1], table)
+    """True if `text` creates or changes `table`, and reads it for nothing else."""
+    verdicts = []
+    for statement in _STRINGS.sub("''", _code(text)).split(";"):
+        # Two spellings may be two tables, as in CREATE TABLE old AS SELECT * FROM db.fin.old.
+        spellings = {
+            name for alias, name in _NAMES.findall(statement) if not alias and _same(name, table)
+        }
+        if spellings:
+            verdicts.append(
+                len(spellings) == 1 and spellings == set(_WRITE.findall(statement)) - {"set"}
+            )
+    return bool(verdicts) and all(verdicts)
 
 
 def _code(text: str) -> str:

@@ -29,6 +29,7 @@ class Database:
 
     def __init__(self, url: str) -> None:
         self.engine = _engine(url)
+        self.location = self.engine.url.set(query={}).render_as_string(hide_password=True)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         try:
             with self.reading() as connection:
@@ -48,9 +49,8 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            where = self.engine.url.set(query={}).render_as_string(hide_password=True)
             raise DatabaseError(
-                f"The database at {where} cannot be used: {one_line(str(error.orig), 400)}",
+                f"The database at {self.location} cannot be used: {one_line(str(error.orig), 400)}",
                 "Check PAYNE_DATABASE_URL, and that the database is up and writable.",
             ) from error
 

@@ -1,8 +1,10 @@
 """DataHub metadata files, as `datahub ingest` writes them to a file sink."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from payne.catalog.files.index import FileReader
 from payne.catalog.files.listing import list_files
@@ -46,3 +48,21 @@ class FileCatalog:
             )
         pair_dbt_siblings(replay.entities, replay.deleted)
         yield FileReader(replay, count(len(listing.files), "metadata file"), listing.gaps)
+
+    def emit(self, proposals: Sequence[dict[str, Any]]) -> None:
+        """Add a file to the last folder, under a name that is read after all the others."""
+        folder = self.paths[-1]
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            last = max((path.name for path in folder.iterdir()), default="")
+            stem, _, number = last.removesuffix(".json").rpartition("~")
+            if not number.isdecimal():
+                stem, number = last.lstrip(".") or "metadata", "0"
+            name = f"{stem}~{int(number) + 1:06}.json"
+            (folder / f".{name}").write_text(json.dumps(proposals, indent=1), encoding="utf-8")
+            (folder / f".{name}").rename(folder / name)
+        except OSError as error:
+            raise CatalogError(
+                f"Metadata cannot be added to {folder}: {error.strerror}.",
+                "Give --catalog a folder that you can write to.",
+            ) from None

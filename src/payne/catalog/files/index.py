@@ -1,21 +1,23 @@
 """The catalog's primitives over replayed metadata files."""
 
 from collections.abc import Callable, Collection, Mapping
-from datetime import datetime
+from datetime import date
 from functools import cached_property
 
 from payne.catalog import describe, edges
-from payne.catalog.base import Edge, Edges, Entity, Usage
+from payne.catalog.base import Canary, Edge, Edges, Entity, Usage
 from payne.catalog.files.replay import Replay
 from payne.rules.people import GROUP, USER, handle
 from payne.rules.twins import twin_stem
 from payne.rules.urns import dataset_key, is_dataset
 
-_INDIRECT = (edges.READS_COLUMN, edges.QUERIES)
+_ASKED_APART = (edges.READS_COLUMN, edges.QUERIES, edges.RUN_OF)
 
 
 class FileReader:
     """Files hold everything that they know, so every list is whole."""
+
+    needs_schema = False
 
     def __init__(self, replay: Replay, source: str, gaps: tuple[str, ...]) -> None:
         self.source = source
@@ -31,12 +33,25 @@ class FileReader:
         return {urn: self._entities.get(urn) or Entity(urn, {}) for urn in urns}
 
     def incoming(self, urns: Collection[str]) -> Mapping[str, Edges]:
-        return {urn: self._into(urn, lambda kind: kind not in _INDIRECT) for urn in urns}
+        return self._into(urns, lambda kind: kind not in _ASKED_APART)
 
-    def indirect(self, entities: Collection[Entity]) -> Mapping[str, Edges]:
-        return {each.urn: self._into(each.urn, lambda kind: kind in _INDIRECT) for each in entities}
+    def runs(self, jobs: Collection[str]) -> Mapping[str, Edges]:
+        return self._into(jobs, lambda kind: kind == edges.RUN_OF)
 
-    def usage(self, urns: Collection[str], since: datetime) -> Mapping[str, Usage]:
+    def column_readers(self, columns: Mapping[str, Collection[str]]) -> Mapping[str, Edges]:
+        return self._into(columns, lambda kind: kind == edges.READS_COLUMN)
+
+    def queries(self, urns: Collection[str]) -> Mapping[str, Edges]:
+        return self._into(urns, lambda kind: kind == edges.QUERIES)
+
+    def canaries(self, entities: Collection[Entity]) -> Mapping[str, Canary]:
+        """The index is made from the aspects in this very read, so it cannot lag."""
+        return {each.urn: Canary(seen=True) for each in entities}
+
+    def usage(self, urns: Collection[str], since: date, exact: bool) -> Mapping[str, Usage]:
+        return self.activity(urns, since)
+
+    def activity(self, urns: Collection[str], since: date) -> Mapping[str, Usage]:
         return {urn: Usage(self._series.get(urn, {}).values()) for urn in urns}
 
     def spellings(self, entities: Collection[Entity]) -> Mapping[str, Collection[str]]:
@@ -66,5 +81,8 @@ class FileReader:
             index.setdefault(twin_stem(dataset_key(urn).name), []).append(urn)
         return index
 
-    def _into(self, urn: str, wanted: Callable[[str], bool]) -> Edges:
-        return Edges([edge for edge in self._edges.get(urn, ()) if wanted(edge.kind)])
+    def _into(self, urns: Collection[str], wanted: Callable[[str], bool]) -> dict[str, Edges]:
+        return {
+            urn: Edges([edge for edge in self._edges.get(urn, ()) if wanted(edge.kind)])
+            for urn in urns
+        }

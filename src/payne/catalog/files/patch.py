@@ -74,6 +74,9 @@ def _key_of(item: Any) -> Any:
 def _keyed(
     field: str, items: list[Any], names: list[str], keys: list[str], value: Any
 ) -> list[Any]:
+    if names == [""] and "/".join(keys) in map(_key_of, [*items, value]):
+        # The urn holds a slash that was not escaped.
+        keys = ["/".join(keys)]
     if len(keys) > len(names):
         # A change inside an item, such as a column's tag, leaves the item and its edge alone.
         return items

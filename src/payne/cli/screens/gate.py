@@ -8,6 +8,7 @@ from rich.text import Text
 from payne.cli.screens.parts import Cell, bullets, fields, rows, section, stack, state_label, text
 from payne.rules.findings import Result
 from payne.rules.report import ConditionReport, FindingReport, GateReport
+from payne.rules.state import LABELS
 from payne.rules.urns import dataset_key
 from payne.text import count, moment
 
@@ -59,6 +60,7 @@ def gate_facts(gate: GateReport) -> list[tuple[str, str]]:
         "Evidence": f"snapshot {evidence.snapshot}, observed at {moment(evidence.read_at)}, "
         f"valid until {moment(evidence.valid_until)}",
         "Fingerprint": f"{evidence.fingerprint} (revision {gate.revision})",
+        "Published": _published(gate),
     }
     return [(name, value) for name, value in facts.items() if value]
 
@@ -118,6 +120,17 @@ def _finding(same_asset: list[FindingReport]) -> Text:
         said += f" Owner: {finding.owner}."
     ids = ", ".join(each.id for each in same_asset)
     return Text.assemble(text(said), " ", text(f"[{ids}]", "dim"), overflow="fold")
+
+
+def _published(gate: GateReport) -> str:
+    if gate.publication is None:
+        return ""
+    state = gate.publication.state
+    said = f'"{LABELS[state]}"' if state else "marks taken off"
+    said += ", confirmed by reading it back" if gate.publication.confirmed else ", NOT confirmed"
+    return said + (
+        f"; out of date: payne gate publish {gate.name}" if state and state != gate.state else ""
+    )
 
 
 def _dataset(urn: str) -> str:

@@ -55,5 +55,12 @@ def describe(event: events.Event) -> tuple[str, ...]:
             return "Saw a reader after retirement.", *(each.message for each in event.findings)
         case events.GateCancelled():
             return (f"Cancelled the gate. {event.reason}".strip(),)
+        case events.Published():
+            what = (
+                "Took the marks off DataHub"
+                if event.removal
+                else f"Published {event.published_state}"
+            )
+            return f"{what}.", *(f"{w.what}: {w.result}. {w.detail}".strip() for w in event.writes)
         case _:
             assert_never(event)

@@ -1,6 +1,5 @@
 """A receipt for a ticket, and the result of verifying one."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -10,13 +9,10 @@ from payne.actions.verifying import Verification
 from payne.cli.screens.gate import approval_rows, gate_facts, waiver_lines
 from payne.cli.screens.history import describe
 from payne.cli.screens.parts import bullets, stack, text
-from payne.text import moment, printable
+from payne.text import markdown_text, moment
 
 if TYPE_CHECKING:
     from payne.actions.viewing import Issued
-
-# Markup, HTML, mentions and links. An underscore inside a word is none of them.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~#&!@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
 def verification_screen(result: Verification) -> RenderableType:
@@ -52,11 +48,11 @@ def receipt_markdown(issued: "Issued") -> str:
         "Limits": gate.limitations,
     }
     lines = [
-        f"# {_escaped(gate.name)}: {gate.label}",
+        f"# {markdown_text(gate.name)}: {gate.label}",
         "",
-        _escaped(f"Reason: {gate.reason}"),
+        markdown_text(f"Reason: {gate.reason}"),
         "",
-        _escaped(f"Next: {gate.next_action}"),
+        markdown_text(f"Next: {gate.next_action}"),
         *(line for title, items in sections.items() for line in _section(title, items)),
         "",
         f"Issued at {issued.document['issued_at']}. Last event: `{issued.history[-1].hash}`. "
@@ -66,9 +62,5 @@ def receipt_markdown(issued: "Issued") -> str:
 
 
 def _section(title: str, items: Iterable[str]) -> Iterator[str]:
-    if lines := [f"- {_escaped(item)}" for item in items]:
+    if lines := [f"- {markdown_text(item)}" for item in items]:
         yield from ("", f"## {title}", "", *lines)
-
-
-def _escaped(value: str) -> str:
-    return _MARKUP.sub(lambda match: f"\\{match[0]}", printable(value))

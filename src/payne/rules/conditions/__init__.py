@@ -45,14 +45,12 @@ def evaluate(context: Context) -> tuple[Verdict, ...]:
 
 def learn(context: Context) -> Memory:
     """What this read adds to the gate's memory."""
-    last_read = reads.last_read(context)
-    if last_read and context.memory.last_read and last_read <= context.memory.last_read:
-        last_read = None
     return Memory(
         consumers.learn(context),
         had_owner=bool(context.facts.owners) and not context.memory.had_owner,
         had_schema=context.facts.has_schema and not context.memory.had_schema,
-        last_read=last_read,
+        last_reads=reads.learn(context),
+        columns=tuple(sorted({c.name for c in context.facts.columns} - {*context.memory.columns})),
     )
 
 

@@ -10,21 +10,29 @@ from payne.text import listing
 
 def check(context: Context, condition: str) -> Iterator[Finding]:
     facts, dataset = context.facts, context.terms.dataset
-    if facts.exists and context.memory.had_schema and not (facts.has_schema or context.retired):
-        # Any write makes an urn exist again, and deleting it took its edges.
+    lost = context.lost_schema
+    if (
+        facts.exists
+        and not context.retired
+        and (lost or (facts.needs_schema and not facts.columns))
+    ):
+        # Any write makes an urn exist, even one that was mistyped or deleted with all its edges.
         name = context.evidence.name(dataset)
-        message = f"{name} has lost its schema, so its urn may be only a stub of a deleted dataset."
-        yield Finding(condition, "stub", dataset, "unknown", message, f"Ingest {name} again")
+        message = (
+            f"{name} has {'lost its' if lost else 'no'} schema, so its urn may be only a stub."
+        )
+        yield Finding(
+            condition, "stub", dataset, "unknown", message, f"Ingest the schema of {name}"
+        )
     for twin in context.facts.twins:
         consumers = [
             each.urn
             for each in twin.consumers
             if context.is_active(each) and not context.is_ignored(each)
         ]
-        recently_read = any(
-            record.last_day >= context.quiet_since and counted_reads(context, record)
-            for record in twin.usage
-        )
+        recent = [record for record in twin.usage if record.last_day >= context.quiet_since]
+        recently_read = any(counted_reads(context, record) for record in recent)
+        recently_read |= bool(twin.usage_summary) and not recent
         if consumers or recently_read:
             use = listing(map(context.evidence.label, consumers)) or "someone, by its usage"
             yield Finding(
@@ -44,7 +52,7 @@ def check(context: Context, condition: str) -> Iterator[Finding]:
             "sibling",
             urn,
             "unknown",
-            f"{context.evidence.label(urn)} is paired with this dbt node as a sibling, but has "
+            f"{context.evidence.label(urn)} is paired with a dbt node as a sibling, but has "
             "another name. It may be a consumer, since any table with one dbt upstream is paired.",
             _add_alias(context),
         )

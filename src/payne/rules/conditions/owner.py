@@ -24,6 +24,15 @@ def check(context: Context) -> Outcome:
             "Restore the ownership in the catalog, or hand the gate to an owner with "
             f"`payne gate revise {context.gate} --set owner=OWNER`"
         )
+    elif context.memory.had_owner and not context.sees_dataset:
+        message = f"The metadata of {dataset} has gone from the catalog, its owners with it."
+        return Outcome(
+            (
+                Finding(
+                    ID, "owner_unseen", terms.dataset, "unknown", message, f"Ingest {dataset} again"
+                ),
+            )
+        )
     elif context.memory.had_owner:
         message = f"{dataset} has lost its owners, so {terms.owner} no longer answers for it."
         fix = f"Make {terms.owner} an owner of {dataset} in the catalog"

@@ -59,31 +59,38 @@ def counted_reads(context: Context, record: Reads) -> dict[str, int]:
     return reads | ({record.urn: unnamed} if unnamed > 0 else {})
 
 
-def last_read(context: Context) -> date | None:
-    days = (each.last_day for each in context.facts.usage if counted_reads(context, each))
-    # A record dated in the future must not be remembered after it has been corrected.
-    return max((min(day, context.read_day) for day in days), default=None)
+def learn(context: Context) -> tuple[tuple[str, date], ...]:
+    """The days with reads that are later than the gate remembers."""
+    known, learned = dict(context.memory.last_reads), dict[str, date]()
+    for record in context.facts.usage:
+        # A record dated in the future must not be remembered after it has been corrected.
+        day = min(record.last_day, context.read_day)
+        if counted_reads(context, record) and day > known.get(record.urn, date.min):
+            known[record.urn] = learned[record.urn] = day
+    return tuple(sorted(learned.items()))
 
 
 def _readers(context: Context, records: list[Reads]) -> Iterator[Finding]:
     totals: Counter[str] = Counter()
-    last_day: dict[str, date] = {}
+    latest: dict[str, Reads] = {}
     for record in records:
         for reader, number in counted_reads(context, record).items():
             totals[reader] += number
-            last_day[reader] = max(record.last_day, last_day.get(reader, date.min))
+            latest[reader] = max(record, latest.get(reader, record), key=lambda r: r.last_day)
     if not totals:
         return
-    opens = context.quiet_again(max(last_day.values()))
+    opens = context.quiet_again(max(record.last_day for record in latest.values()))
     dataset = context.evidence.name(context.terms.dataset)
     for reader, number in totals.items():
         who = "Unnamed readers" if is_dataset(reader) else context.evidence.name(reader)
+        first, last = latest[reader].first_day, latest[reader].last_day
+        when = f"on {last}" if first == last else f"between {first} and {last}"
         yield Finding(
             ID,
             "reader",
             reader,
             "fail",
-            f"{who} read {dataset} {count(number, 'time')}, last on {last_day[reader]}. "
+            f"{who} read {dataset} {count(number, 'time')}, last {when}. "
             f"The earliest day on which the gate could open is {opens}.",
             f"Find out who reads it, and wait until {opens}"
             if is_dataset(reader)
@@ -120,15 +127,16 @@ def _summary(context: Context) -> Iterator[Finding]:
 
 def _lost_reads(context: Context) -> Iterator[Finding]:
     """Reads that this gate saw must be outlived or corrected, not just dropped."""
-    day = context.memory.last_read
-    if day is None:
-        return
-    later = [record for record in context.facts.usage if record.last_day >= day]
-    corrected = any(record.first_day <= day for record in later)
-    still_read = any(counted_reads(context, record) for record in later)
-    if not (corrected or still_read or (later and day < context.quiet_since)):
-        message = f"This gate saw reads on {day}, and that usage has since gone from the catalog."
-        yield Finding(ID, "usage_lost", context.terms.dataset, "unknown", message, _INGEST)
+    for urn, day in context.memory.last_reads:
+        later = [each for each in context.facts.usage if each.urn == urn and each.last_day >= day]
+        corrected = any(record.first_day <= day for record in later)
+        still_read = any(counted_reads(context, record) for record in later)
+        if not (corrected or still_read or (later and day < context.quiet_since)):
+            message = (
+                f"This gate saw reads of {context.evidence.name(urn)} on {day}, and that usage "
+                "has since gone from the catalog."
+            )
+            yield Finding(ID, "usage_lost", urn, "unknown", message, _INGEST)
 
 
 def _measured_days(context: Context, records: list[Reads]) -> int:

@@ -58,9 +58,9 @@ def _standing(context: Context, known: Remembered, former: Former, active: set[s
         return "released"
     if known.last_seen and known.last_seen < context.quiet_since:
         return "released"
-    if entity_type(known.urn) == "query" and former.exists:
-        # It now defines an edge, so the edge's consumer stands for it.
-        return "released"
+    if entity_type(known.urn) == "query":
+        # If it still names the dataset, it now defines an edge or writes, and is judged as such.
+        return "released" if set(former.upstreams) & set(context.facts.members) else "blocking"
     return "released" if _has_moved(context, known, former) else "blocking"
 
 

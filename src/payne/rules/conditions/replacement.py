@@ -41,7 +41,7 @@ def _findings(context: Context, urn: str, replacement: Replacement) -> Iterator[
     if not replacement.exists:
         if urn not in unread:
             # With the dataset missing too, it is more likely the catalog that is at fault.
-            result: Literal["fail", "unknown"] = "fail" if context.facts.exists else "unknown"
+            result: Literal["fail", "unknown"] = "fail" if context.sees_dataset else "unknown"
             message = f"The replacement {name} is not in the catalog, or is soft-deleted."
             yield Finding(ID, "absent", urn, result, message, f"Create and ingest {name}")
         return

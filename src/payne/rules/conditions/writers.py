@@ -1,14 +1,9 @@
 """No job still writes the dataset."""
 
 from payne.rules.context import Context
-from payne.rules.evidence import Dependent
 from payne.rules.findings import Finding, Outcome
 
 ID = "no_writers"
-
-
-def active_writers(context: Context) -> list[Dependent]:
-    return [writer for writer in context.facts.writers if context.is_active(writer)]
 
 
 def check(context: Context) -> Outcome:
@@ -24,6 +19,6 @@ def check(context: Context) -> Outcome:
                 f"{evidence.label(writer.urn)} still writes {dataset}.",
                 f"Stop {evidence.name(writer.urn)}, and ingest the change",
             )
-            for writer in active_writers(context)
+            for writer in filter(context.is_active, context.facts.writers)
         )
     )

@@ -1,0 +1,72 @@
+"""Checking the set-up: settings, database, catalog and privileges."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from payne.actions.workspace import Workspace
+from payne.catalog.base import Catalog
+from payne.catalog.diagnosis import Check
+from payne.catalog.live import LiveCatalog
+from payne.catalog.live.diagnosis import diagnose
+from payne.errors import PayneError
+from payne.rules.gate import Gate
+from payne.text import count, listing
+
+
+class Diagnosis(Struct):
+    ok: bool
+    checks: list[Check]
+
+
+def doctor(
+    open_workspace: Callable[[], Workspace], open_catalog: Callable[[], Catalog]
+) -> Diagnosis:
+    """Both are opened here, so that a fault in one is a result and the other is still checked."""
+    checks: list[Check] = []
+    watched: list[Gate] = []
+    try:
+        store = open_workspace().store
+        with store.reading() as gates:
+            stored = [record.gate for record in gates.load(gates.names())]
+        watched = [gate for gate in stored if not gate.is_cancelled]
+        held = (
+            f"{store.database.location} holds {count(len(stored), 'gate')}, "
+            "and every history is intact."
+        )
+        checks.append(Check("database", "ok", held))
+    except PayneError as error:
+        checks.append(_failed("database", error))
+    try:
+        checks += _catalog_checks(open_catalog(), watched)
+    except PayneError as error:
+        checks.append(_failed("catalog", error))
+    return Diagnosis(all(check.result != "fail" for check in checks), checks)
+
+
+def _catalog_checks(catalog: Catalog, gates: list[Gate]) -> Iterator[Check]:
+    if strangers := [gate for gate in gates if gate.catalog != catalog.name]:
+        yield Check(
+            "catalog_name",
+            "fail",
+            f"This catalog is {catalog.name}; "
+            f"{listing(g.name for g in strangers)} belong to another.",
+            f"If it has only moved, set PAYNE_CATALOG_NAME={strangers[0].catalog}.",
+        )
+    ours = [gate for gate in gates if gate.catalog == catalog.name and not gate.ending]
+    if isinstance(catalog, LiveCatalog):
+        publishes = any(gate.settings.publish for gate in ours)
+        gated = [gate.terms.dataset for gate in ours]
+        yield from diagnose(catalog, gated, publishes, datetime.now(UTC).date())
+        return
+    with catalog.read() as reader:
+        yield Check(
+            "catalog", "ok", f"Read {reader.source}: {count(len(reader.datasets()), 'dataset')}."
+        )
+        for gap in reader.gaps:
+            yield Check("catalog_files", "warning", gap, "Rename any that hold metadata.")
+
+
+def _failed(check: str, error: PayneError) -> Check:
+    return Check(check, "fail", error.lines[0], " ".join(error.lines[1:]))

@@ -1,0 +1,67 @@
+"""Writing a gate's state back to DataHub."""
+
+from payne.actions import checking, settings
+from payne.actions.workspace import Actor, Outcome, Workspace
+from payne.catalog.live import LiveCatalog
+from payne.catalog.live.writeback import WriteBack
+from payne.errors import CatalogError, PayneError, RefusedError
+from payne.rules.draft import Draft
+from payne.rules.events import Published
+from payne.rules.gate import Gate
+from payne.rules.marks import marks_for
+from payne.rules.publication import Marks, Write
+from payne.rules.report import report
+
+
+def publish(workspace: Workspace, name: str, actor: Actor) -> Outcome:
+    """Check the gate, then write back. Refused unless every mark is confirmed."""
+    with workspace.store.reading() as gates:
+        gate = gates.get(name).gate
+    if not gate.settings.publish and gate.published is None:
+        raise RefusedError(
+            f"Not published: write-back is off for {name}.",
+            f"Turn it on with `payne gate revise {name} --set publish=true`.",
+        )
+    _server(workspace, gate)
+    checking.check(workspace, name, actor)
+    return write_back(workspace, name, actor)
+
+
+def write_back(workspace: Workspace, name: str, actor: Actor) -> Outcome:
+    """Bring the dataset's marks into line with the gate as it is stored."""
+    for _ in range(checking.ATTEMPTS):
+        with workspace.store.reading() as gates:
+            before = gates.draft(gates.get(name), actor.name)
+        marks = _marks(before)
+        try:
+            with _server(workspace, before.gate).connect() as connection:
+                writes = WriteBack(connection, marks, before.now).run()
+        except CatalogError as error:
+            writes = (Write("everything", "failed", False, str(error)),)
+        with workspace.store.writing() as gates:
+            draft = gates.draft(gates.load([name], lock=True)[0], actor.name)
+            draft.record_publication(Published(before.status.state, marks.tag is None, writes))
+            gates.save(draft)
+        # If the gate moved on meanwhile, this write may have landed on top of a newer one.
+        if _marks(draft) == marks:
+            faults = [
+                f"  {w.what}: {w.result}. {w.detail}" for w in writes if w.result != "confirmed"
+            ]
+            retry = (
+                f"`payne doctor` checks the privileges; `payne gate publish {name}` tries again."
+            )
+            refusal = RefusedError("DataHub does not confirm the write-back:", *faults, retry)
+            return Outcome(report(draft.status), refusal if faults else None)
+    raise checking.too_busy()
+
+
+def _marks(draft: Draft) -> Marks:
+    return marks_for(draft.status, draft.history, settings.gate_url(draft.gate.name))
+
+
+def _server(workspace: Workspace, gate: Gate) -> LiveCatalog:
+    catalog = workspace.catalog()
+    checking.require_catalog(gate, catalog)
+    if not isinstance(catalog, LiveCatalog):
+        raise PayneError("Write-back needs a DataHub server, and this catalog is metadata files.")
+    return catalog

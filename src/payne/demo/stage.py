@@ -1,0 +1,76 @@
+"""Where a story is played: a catalog, a database and a clock."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from payne.actions import checking, publishing, viewing
+from payne.actions.emitting import emit_and_wait
+from payne.actions.settings import Progress
+from payne.actions.workspace import Actor, Workspace
+from payne.catalog.base import Catalog
+from payne.catalog.files import FileCatalog
+from payne.demo import finance
+from payne.demo.proposals import Proposal
+from payne.rules.events import Entry
+from payne.rules.report import GateReport
+from payne.store.gates import Store
+
+
+class Stage:
+    """A simulated clock starts yesterday, so that the story's Day 2 is today."""
+
+    def __init__(
+        self, catalog: Catalog, database_url: str, progress: Progress, simulated: bool
+    ) -> None:
+        self.catalog = catalog
+        self.is_live = not isinstance(catalog, FileCatalog)
+        self.warnings: list[str] = []
+        self._simulated = datetime.now(UTC) - timedelta(days=1, hours=1) if simulated else None
+        store = Store(database_url, (lambda: self.now) if simulated else None)
+        self.workspace = Workspace(store, lambda: catalog, progress)
+
+    @property
+    def now(self) -> datetime:
+        return self._simulated or datetime.now(UTC)
+
+    def wait(self, time: timedelta) -> None:
+        if self._simulated:
+            self._simulated += time
+
+    def ingest(self, proposals: list[Proposal]) -> None:
+        emit_and_wait(self.catalog, proposals, self.workspace.progress)
+
+    def has(self, urn: str) -> bool:
+        with self.catalog.read() as reader:
+            return reader.entities([urn])[urn].exists
+
+    def check(self) -> GateReport:
+        """On a server, this also writes the gate's state back."""
+        act = publishing.publish if self.is_live else checking.check
+        outcome = act(self.workspace, finance.GATE, Actor(finance.ENGINEER))
+        if outcome.refusal:
+            self.warnings.append(str(outcome.refusal))
+        return outcome.gate
+
+    def history(self) -> tuple[Entry, ...]:
+        return viewing.history(self.workspace, finance.GATE)
+
+
+@contextmanager
+def open_stage(
+    catalog: Catalog | None, database_url: str | None, progress: Progress, *, simulated: bool
+) -> Iterator[Stage]:
+    """Whatever is not given lives in a scratch folder."""
+    with tempfile.TemporaryDirectory(prefix="payne-demo-") as name:
+        folder = Path(name)
+        catalog = catalog or FileCatalog([folder / "metadata"])
+        stage = Stage(
+            catalog, database_url or f"sqlite:///{folder / 'payne.db'}", progress, simulated
+        )
+        try:
+            yield stage
+        finally:
+            stage.workspace.store.database.close()
