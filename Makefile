@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint constraints
+.PHONY: setup sdk demo test lint constraints
 
 setup: $(READY)
 
@@ -10,6 +10,14 @@ $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Payne needs Python 3.11 or later. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+# DataHub's SDK is a test peer. It pins libraries that Payne also uses, so it lives apart.
+sdk: .venv-sdk/.ready
+
+.venv-sdk/.ready: Makefile
+	$(PYTHON) -m venv .venv-sdk
+	.venv-sdk/bin/python -m pip install --quiet 'acryl-datahub[postgres]==1.7.0.19'
 	@touch $@
 
 demo: setup

@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from payne.catalog.live import connection
+from tests.standin.server import TOKEN, DataHub
 from tests.support import postgres
 from tests.support.cli import Cli
 from tests.support.world import World
@@ -19,6 +21,7 @@ def _no_outside_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("PAYNE_", "DATAHUB_")) and not name.startswith("PAYNE_TEST_"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home" / "data"))
 
@@ -39,6 +42,21 @@ def database_url(request, tmp_path):
 @pytest.fixture
 def world(tmp_path, database_url):
     with World(tmp_path, database_url) as world:
+        yield world
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A stand-in DataHub. Retries against it do not wait, unless it asks them to."""
+    monkeypatch.setattr(connection, "_backoff", lambda _: 0)
+    monkeypatch.setenv("DATAHUB_GMS_TOKEN", TOKEN)
+    with DataHub() as hub:
+        yield hub
+
+
+@pytest.fixture
+def live(tmp_path, hub):
+    with World(tmp_path, f"sqlite:///{tmp_path / 'payne.db'}", hub) as world:
         yield world
 
 

@@ -151,6 +151,13 @@ def test_a_patch_adds_an_edge_to_an_aspect_that_does_not_exist_yet(consumers, ch
     assert consumers([change]) == {change["entityUrn"]: via}
 
 
+def test_a_patch_path_may_hold_an_urn_with_unescaped_slashes(catalog):
+    files = m.dataset("bucket/folder", platform="s3")
+    change = patch(VIEW, "upstreamLineage", ("add", f"/upstreams/{files}", {"dataset": files}))
+
+    assert impact_of(catalog([change]), files, None, None).downstream == 1
+
+
 def test_an_owner_is_patched_by_all_its_keys(catalog):
     keys = {"owners": ["owner", "type", "typeUrn", "attribution\u241fsource"]}
     ann, bob = m.user("ann"), m.user("bob")
@@ -173,7 +180,7 @@ def test_usage_in_the_old_bucket_form_is_read(catalog):
     bucket = {"bucket": 5, "duration": "DAY", "resource": OLD, "metrics": {"totalSqlQueries": 4}}
 
     with catalog([bucket]).read() as reader:
-        (record,) = reader.usage([OLD], m.NOW)[OLD].records
+        (record,) = reader.usage([OLD], m.NOW.date(), exact=True)[OLD].records
 
     assert record.total_sql_queries == 4
 

@@ -146,6 +146,24 @@ def test_flags_stand_in_for_a_file_and_an_export_reads_back_unchanged(cli):
     assert "Nothing changed" in cli("gate", "revise", "old", cli.file(exported)).err
 
 
+@pytest.mark.parametrize("form", ["'{},{}'", "[{}, {}]"])
+def test_several_urns_on_one_line_are_several_aliases(cli, form):
+    aliases = [m.dataset("a"), m.dataset("b")]
+
+    gate = cli.create(f"{GATE_FILE}aliases: {form.format(*aliases)}")
+
+    assert cli("gate", "export", "old", "--json").json["aliases"] == aliases
+    assert f"knows nothing of the alias {aliases[0]}" in str(gate["gaps"])
+
+
+def test_set_with_no_value_removes_a_mapping_and_does_not_drop_the_column(cli):
+    cli.create(GATE_FILE + "columns: {id: amount}")
+
+    cli("gate", "revise", "old", "--set", "columns.id=")
+
+    assert cli("gate", "export", "old", "--json").json["columns"] == {}
+
+
 def test_set_changes_single_keys(cli):
     cli.create()
     changes = (

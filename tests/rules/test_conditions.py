@@ -121,6 +121,16 @@ SUMMARY = m.record(OLD, "usageFeatures", {"queryCountLast30Days": 5})
         (m.usage(OLD, 1, lead=3), {"ignore_readers": ["lead@example.com"]}, "pass", None),
         (m.usage(OLD, 1, total=4, backup=3), {"ignore_readers": ["backup"]}, "fail", "reader"),
         ([m.usage(OLD, 1, analyst=1), m.usage(OLD, 0.75, unit="HOUR")], {}, "fail", "reader"),
+        (
+            m.record(
+                OLD,
+                "datasetUsageStatistics",
+                {"timestampMillis": m.millis(1), "topSqlQueries": ["x"]},
+            ),
+            {},
+            "fail",
+            "reader",
+        ),
         (SUMMARY, {}, "unknown", "usage_summary"),
         ([SUMMARY, m.usage(OLD, 60)], {}, "unknown", "usage_summary"),
         ([SUMMARY, *WEEK], {}, "pass", None),
@@ -151,6 +161,7 @@ def test_each_reader_is_a_finding_with_the_day_on_which_the_gate_could_open(worl
 
 
 def test_reads_that_drop_out_of_the_catalog_are_unknown_until_corrected(world):
+    world.ingest(m.siblings(OLD, MIDDLE), m.usage(MIDDLE, 1))
     file = world.ingest(m.usage(OLD, 1, analyst=1))
     world.create()
 
@@ -191,6 +202,26 @@ def test_a_deleted_dataset_that_a_stray_write_brings_back_is_unknown(world):
     gate = world.after(m.deleted(OLD), m.owners(OLD, m.TEAM))
 
     assert (gate.state, findings(gate)) == ("unverified", {("stub", OLD)})
+
+
+def test_a_source_file_that_is_missing_for_a_while_only_suspends(world):
+    world.ingest(m.usage(OLD, 1))
+    world.opened()
+
+    (world.folder.path / "0001.json").unlink()
+
+    assert world.check().state == "unverified"
+    assert world.after(m.baseline()).state == "open"
+
+
+def test_a_writer_that_runs_again_is_no_change(world):
+    world.ingest(m.reads(OLD, MIDDLE, query="urn:li:query:q"), m.query("q", 1, MIDDLE, OLD))
+    world.create()
+    history = world.history()
+
+    world.after(m.query("q", 0, MIDDLE, OLD))
+
+    assert world.history() == history
 
 
 def test_a_condition_that_raises_is_unknown(world, monkeypatch):

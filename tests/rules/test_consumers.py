@@ -64,6 +64,16 @@ def test_a_dev_table_that_feeds_production_blocks(world, behind):
     assert "in production" in gate.blocker.message
 
 
+@pytest.mark.parametrize(
+    ("output", "charted", "blocks"), [(VIEW, OTHER, True), (DEV, DEV, True), (DEV, OTHER, False)]
+)
+def test_a_dev_job_blocks_if_its_run_feeds_production(world, output, charted, blocks):
+    job = m.job_urn("j", "dev")
+    world.ingest(m.run("r", 0, [OLD], [output], of=job), m.chart(charted))
+
+    assert findings(world.create()) == ({("consumer", job)} if blocks else set())
+
+
 def test_a_query_on_a_dev_copy_does_not_block(world):
     world.ingest(m.reads(DEV, OLD), m.query("q", 1, DEV))
 
@@ -93,7 +103,28 @@ def test_a_soft_deleted_consumer_that_still_feeds_a_chart_is_a_gap(world):
         (m.query("q", 1, m.column(OLD, "id")), "urn:li:query:q"),
         (m.query("q", 9, OLD), None),
         (m.query("q", 1, OLD, by="profiler"), None),
-        (m.query("q", 1, OLD, text="INSERT INTO fin.old VALUES (1)"), None),
+        (m.query("q", 1, OLD, text="INSERT INTO fin.old VALUES ('a;b')"), None),
+        (m.query("q", 1, OLD, text="COPY INTO db.fin.old FROM @stage"), None),
+        (m.query("q", 1, OLD, text="WITH s AS (SELECT 1) INSERT INTO old SELECT * FROM s"), None),
+        (
+            m.query("q", 1, OLD, text="CREATE TEMP TABLE t AS SELECT 1; INSERT INTO old TABLE t"),
+            None,
+        ),
+        (
+            m.query(
+                "q", 1, OLD, text="MERGE INTO old USING s ON a WHEN MATCHED THEN UPDATE SET a = 1"
+            ),
+            None,
+        ),
+        (
+            m.query("q", 1, OLD, text="CREATE TABLE old AS SELECT * FROM db.fin.old"),
+            "urn:li:query:q",
+        ),
+        (m.query("q", 1, OLD, text="DELETE FROM old; SELECT * FROM old"), "urn:li:query:q"),
+        (
+            m.run("r", 1, [OLD], [OLD], of="urn:li:dataProcessInstance:p"),
+            "urn:li:dataProcessInstance:r",
+        ),
         (m.query("q", 1, OLD, text="INSERT INTO other SELECT * FROM fin.old"), "urn:li:query:q"),
         ([*m.query("q", 1, OLD), m.reads(OLD, OTHER, query="urn:li:query:q")], None),
         ([*m.query("q", 1, OLD, VIEW), m.reads(VIEW, OLD, query="urn:li:query:q")], VIEW),
@@ -138,6 +169,15 @@ def test_a_blocker_is_released_only_on_its_own_word(world, change, released):
 
     assert findings(gate) == (set() if released else {("vanished", VIEW)})
     assert findings(world.check()) == findings(gate)
+
+
+def test_a_recent_query_that_loses_its_subjects_has_vanished(world):
+    world.ingest(m.query("q", 0, OLD))
+    world.create()
+
+    gate = world.after(m.deleted("urn:li:query:q", "querySubjects"))
+
+    assert findings(gate) == {("vanished", "urn:li:query:q")}
 
 
 def test_a_job_that_keeps_only_its_upstream_jobs_has_vanished(world):
@@ -216,9 +256,11 @@ def test_an_upstream_or_the_replacement_is_no_twin(world):
     assert findings(world.create(replacement=new)) == set()
 
 
-def test_a_twin_that_is_read_without_lineage_is_unknown(world):
-    twin = m.dataset("DB.FIN.OLD")
-    world.ingest(m.usage(twin, 1, analyst=2))
+@pytest.mark.parametrize("twin", [m.dataset("DB.FIN.OLD"), m.dataset("eu.db.fin.old")])
+@pytest.mark.parametrize("summary", [True, False])
+def test_a_twin_that_is_read_without_lineage_is_unknown(world, twin, summary):
+    features = m.record(twin, "usageFeatures", {"queryCountLast30Days": 9})
+    world.ingest(features if summary else m.usage(twin, 1, analyst=2))
 
     assert findings(world.create()) == {("twin", twin)}
 
@@ -240,6 +282,13 @@ def test_a_view_that_gets_paired_with_a_lone_dbt_node_does_not_hide(world):
     gate = world.after(m.reads(VIEW, node))
 
     assert (gate.state, findings(gate)) == ("unverified", {("sibling", VIEW)})
+
+
+def test_a_view_that_gets_paired_with_an_alias_does_not_hide(world):
+    node, view = m.dataset("db.fin.old", platform="dbt"), m.dataset("p.view.old", platform="looker")
+    world.ingest(m.table(node), m.reads(view, node))
+
+    assert findings(world.create(aliases=[node])) == {("sibling", view)}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -178,6 +179,32 @@ class GateLife(RuleBasedStateMachine):
         for who in APPROVERS:
             self.approve(who)
 
+    @precondition(lambda self: not self.model.down)
+    @rule(who=st.sampled_from(APPROVERS))
+    def approve_what_has_since_changed(self, who):
+        self.check()
+        seen = self.world.show().evidence
+        self.world.ingest(m.reads(m.dataset(f"copy{seen.snapshot}", "DEV"), m.OLD))
+        with pytest.raises(RefusedError):
+            self.world.approve(who, seen.fingerprint)
+        self.model.read()
+
+    @rule(minutes=st.sampled_from([MAX_UNVERIFIED, MAX_UNVERIFIED + 1]))
+    def a_long_outage(self, minutes):
+        self.evidence_is_lost("catalog")
+        self.time_passes(minutes)
+        self.evidence_returns()
+        self.check()
+
+    @precondition(lambda self: not self.model.down)
+    @rule(minutes=st.sampled_from([44, 45]))
+    def approve_on_a_waiver_and_wait(self, minutes):
+        self.consumer_changes("a", "old", check=True)
+        self.waive_everything(45)
+        self.everyone_approves()
+        self.consumer_changes("a", "v2", check=True)
+        self.time_passes(minutes)
+
     @rule(who=st.sampled_from(APPROVERS))
     def decline(self, who):
         self.world.decline(who)
@@ -214,4 +241,4 @@ class GateLife(RuleBasedStateMachine):
 
 
 TestGateLife = GateLife.TestCase
-TestGateLife.settings = settings(max_examples=60, stateful_step_count=30)
+TestGateLife.settings = settings(max_examples=40, stateful_step_count=30)

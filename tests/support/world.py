@@ -3,11 +3,14 @@
 import json
 from datetime import timedelta
 
-from payne.actions import checking, deciding, defining, viewing
+from payne.actions import checking, deciding, defining, publishing, viewing
 from payne.actions.gatefile import validate
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog.files import FileCatalog
+from payne.catalog.live import LiveCatalog
+from payne.catalog.live.address import Address
 from payne.store.gates import Store
+from tests.standin.server import TOKEN
 from tests.support import metadata as m
 
 GATE = "old"
@@ -26,12 +29,19 @@ class Folder:
         return file
 
 
+def live_catalog(hub, **settings):
+    return LiveCatalog(Address(hub.url, **{"token": TOKEN} | settings))
+
+
 class World:
-    def __init__(self, path, database_url):
+    """With a `hub`, the catalog is that stand-in server."""
+
+    def __init__(self, path, database_url, hub=None):
         self.now = m.NOW
+        self.hub = hub
         self.folder = Folder(path / "catalog")
-        self.ingest = self.folder.ingest
-        self.catalog = FileCatalog([self.folder.path])
+        self.ingest = (hub or self.folder).ingest
+        self.catalog = live_catalog(hub) if hub else FileCatalog([self.folder.path])
         self.store = Store(database_url, lambda: self.now)
         self.workspace = Workspace(self.store, lambda: self.catalog)
         self.ingest(m.baseline())
@@ -96,6 +106,9 @@ class World:
 
     def cancel(self, name=GATE):
         return _done(deciding.cancel(self.workspace, name, Actor("author")))
+
+    def publish(self, name=GATE):
+        return _done(publishing.publish(self.workspace, name, Actor("author")))
 
     def history(self, of_type=None):
         documents = [entry.document for entry in viewing.history(self.workspace, GATE)]

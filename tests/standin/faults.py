@@ -1,0 +1,35 @@
+"""A switch for each way in which DataHub fails or misleads."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Faults:
+    # Transport
+    down: bool = False
+    status: int | None = None
+    # How many requests get `status`. None means all of them.
+    status_times: int | None = None
+    retry_after: str | None = None
+    html: bool = False
+    stalls: bool = False
+    echoes_token: bool = False
+    # GraphQL fields that answer with an error, or with a bare null, inside an HTTP 200.
+    failing_fields: set = field(default_factory=set)
+    null_fields: set = field(default_factory=set)
+    # The graph index
+    lineage_swallows_errors: bool = False
+    lost_by_relationships: set = field(default_factory=set)
+    hidden: set = field(default_factory=set)
+    restricted: set = field(default_factory=set)
+    null_entities: bool = False
+    empty_index: bool = False
+    frozen_index: bool = False
+    # Usage
+    usage_denied: bool = False
+    usage_fails: bool = False
+    # Writes
+    denied_privileges: set = field(default_factory=set)
+    drops_writes: bool = False
+    fails_after_writing: int = 0
+    no_batch_get: bool = False
