@@ -1,5 +1,151 @@
 """payne sql"""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
 from payne.cli import options as o
+from payne.cli.session import NO, Session, session
+
+if TYPE_CHECKING:
+    from payne.actions.textfiles import TextFile
+    from payne.sql.model import PatchResult
 
 app = o.group("Move SQL from one table to another, and check the result.")
+
+Target = Annotated[str, typer.Option("--from", metavar="TABLE", help="The table being retired.")]
+Replacement = Annotated[str, typer.Option("--to", metavar="TABLE", help="Its replacement.")]
+Dialect = Annotated[
+    str | None,
+    typer.Option(
+        "--dialect", metavar="NAME", help="Default: the platform of --from in the catalog."
+    ),
+]
+Renames = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--rename",
+        metavar="OLD=NEW",
+        help="A column's new name; OLD= if it is dropped. Can repeat.",
+    ),
+]
+SchemasFile = Annotated[
+    Path | None,
+    typer.Option("--schemas", metavar="FILE", help="Columns as JSON. Default: the catalog's."),
+]
+RowFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--rows",
+        metavar="PATH",
+        help="Example rows: JSON, or CSV or Parquet named after each table, or a folder of them. "
+        "Can repeat. Default: generated rows.",
+    ),
+]
+
+
+@app.command()
+def patch(
+    file: Annotated[Path, typer.Argument(help="A query, a view definition or a dbt model.")],
+    target: Target,
+    replacement: Replacement,
+    dialect: Dialect = None,
+    renames: Renames = None,
+    schemas: SchemasFile = None,
+    rows: RowFiles = None,
+    write: Annotated[bool, typer.Option("--write", help="Edit the file if it is ready.")] = False,
+    platform: o.Platform = None,
+    env: o.Env = None,
+    catalog: o.Catalog = None,
+    as_json: o.Json = False,
+) -> None:
+    """Print the smallest diff that moves a query to another table and keeps its output.
+
+    Example: payne sql patch report.sql --from orders --to orders_v2 --rename amount=total
+    """
+    with session(as_json, catalog) as run:
+        from payne.actions.sql_inputs import Request, gather_inputs
+        from payne.actions.textfiles import read_text
+        from payne.cli.screens.sql import checks_screen
+        from payne.sql.patch import prepare
+
+        source = read_text(file)
+        request = Request(
+            dialect, target, replacement, renames or (), schemas, rows or (), platform, env
+        )
+        result = prepare(
+            source.text, *gather_inputs(request, source.text, run.catalog), _label(file)
+        )
+        is_ready = result.outcome == "ready"
+        if write and is_ready:
+            source.rewrite(result.sql)
+        if as_json:
+            run.write_json(result)
+        else:
+            _show_diff(run, result, source)
+            run.print(checks_screen(result), stderr=True)
+        if write:
+            run.tell([f"Wrote {file}." if is_ready else f"{file} is unchanged."])
+        elif is_ready and source.encoding.startswith("utf-16"):
+            run.warn([f"git cannot apply a diff to {file}, which is UTF-16. Use --write."])
+        raise typer.Exit(0 if is_ready else NO)
+
+
+@app.command()
+def check(
+    original: Annotated[Path, typer.Argument(help="The SQL as it is.")],
+    patched: Annotated[Path, typer.Argument(help="The SQL as it should become.")],
+    target: Target,
+    replacement: Replacement,
+    dialect: Dialect = None,
+    renames: Renames = None,
+    schemas: SchemasFile = None,
+    rows: RowFiles = None,
+    platform: o.Platform = None,
+    env: o.Env = None,
+    catalog: o.Catalog = None,
+    as_json: o.Json = False,
+) -> None:
+    """Run the seven checks on a patch that you wrote.
+
+    Example: payne sql check old.sql new.sql --from orders --to orders_v2 --rename amount=total
+    """
+    with session(as_json, catalog) as run:
+        from payne.actions.sql_inputs import Request, gather_inputs, read_sql
+        from payne.cli.screens.sql import checks_screen
+        from payne.sql import checks
+
+        before, after = read_sql(original), read_sql(patched)
+        request = Request(
+            dialect, target, replacement, renames or (), schemas, rows or (), platform, env
+        )
+        inputs = gather_inputs(request, before, run.catalog)
+        result = checks.check(before, after, *inputs, _label(original))
+        run.show(result, lambda: checks_screen(result))
+        raise typer.Exit(0 if result.outcome == "ready" else NO)
+
+
+def _label(file: Path) -> str:
+    """The path by which `git apply` finds the file: from here, or else from its own folder."""
+    real, here = file.resolve(), Path.cwd().resolve()
+    return real.relative_to(here).as_posix() if real.is_relative_to(here) else real.name
+
+
+def _show_diff(run: Session, result: "PatchResult", source: "TextFile") -> None:
+    """Only a ready patch goes to standard output, where a pipe may apply it."""
+    from payne.cli.screens.sql import diff_screen
+
+    if not result.diff:
+        return
+    if result.outcome != "ready" or sys.stdout.isatty():
+        run.print(diff_screen(result.diff), stderr=result.outcome != "ready")
+        return
+    # The file's own bytes, or git would not find the lines. Paths are always UTF-8.
+    *heading, body = result.diff.split("\n", 2)
+    encoded = body.encode() if source.encoding.startswith("utf") else source.encode(body)
+    run.stop_progress()
+    sys.stdout.flush()
+    sys.stdout.buffer.write("\n".join([*heading, ""]).encode(errors="surrogateescape") + encoded)
+    sys.stdout.buffer.flush()

@@ -1,0 +1,210 @@
+"""A query with its tables and columns resolved against the schemas."""
+
+import re
+from functools import cached_property
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import Scope, traverse_scope, walk_in_scope
+from sqlglot.schema import MappingSchema
+
+from payne.sql.column_types import parse_type
+from payne.sql.constructs import hidden_use
+from payne.sql.isolated.jinja import MACRO
+from payne.sql.model import UnsupportedError
+from payne.sql.parsing import Parsed, stored_tables, written_name
+from payne.sql.tables import Table, Tables
+from payne.text import listing, one_line
+
+_DEFAULT_SCHEMAS = ("public", "main", "dbo", "default", "")
+_UNRESOLVED = re.compile(
+    r"Column '(.+?)' could not|Unknown column: (.+)|Ambiguous column '(.+?)'|join: (.+)"
+)
+_MAX_NODES = 200_000
+
+
+class Bound:
+    def __init__(self, parsed: Parsed, tables: Tables) -> None:
+        self.parsed, self.tables, self.naming = parsed, tables, tables.naming
+        self.references = [
+            (node, tables.find(written_name(node, self.naming)))
+            for node in stored_tables(parsed.query, self.naming)
+        ]
+        self.undescribed = sorted(
+            {".".join(written_name(n, self.naming)) for n, table in self.references if not table}
+        )
+        self.by_flat_name = {table.flat: table for table in tables.all}
+        self._reject_two_targets()
+
+    def reads(self, table: Table) -> list[exp.Table]:
+        return [node for node, found in self.references if found is table]
+
+    @cached_property
+    def has_hidden_use(self) -> bool:
+        return hidden_use(self.parsed.query, self.tables)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Every word of the text, in lower case: all that could be a column."""
+        texts = {token.text.casefold() for token in self.parsed.tokens}
+        return texts | {part for text in texts for part in text.split(".")}
+
+    def flattened(self) -> exp.Expr:
+        """A copy in which each stored table has its flat name, and keeps its own as an alias."""
+        query = self.parsed.query.copy()
+        for node in stored_tables(query, self.naming):
+            written = written_name(node, self.naming)
+            table = self.tables.find(written)
+            flat = table.flat if table else f"payne_other_{'_'.join(written)}"
+            if not node.alias:
+                node.set("alias", exp.TableAlias(this=node.parts[-1].copy()))
+            node.set("this", exp.to_identifier(flat, quoted=True))
+            node.set("db", None)
+            node.set("catalog", None)
+        for column in query.find_all(exp.Column):
+            for qualifier in self.table_qualifiers(column)[:-1]:
+                qualifier.pop()
+            _close_gaps(column)
+        return query
+
+    def table_qualifiers(self, column: exp.Column) -> list[exp.Expr]:
+        """The parts of `schema.table.column` that name a table, if a schema is among them."""
+        parts: list[exp.Expr] = list(column.parts)
+        for size in range(len(parts) - 1, 1, -1):
+            names = [self.naming.table_part(p.name, bool(p.args.get("quoted"))) for p in parts]
+            found = self.tables.find(names[:size])
+            if found and any(not node.alias for node in self.reads(found)):
+                return parts[:size]
+        return []
+
+    @property
+    def tree(self) -> exp.Expr | None:
+        """The qualified query, or None if sqlglot cannot resolve it."""
+        return self._resolved[0]
+
+    @property
+    def problem(self) -> str:
+        return self._resolved[1]
+
+    @property
+    def unresolved(self) -> str | None:
+        match = _UNRESOLVED.search(self.problem)
+        return next(filter(None, match.groups())).strip('"') if match else None
+
+    @cached_property
+    def _resolved(self) -> tuple[exp.Expr | None, str]:
+        return self.resolve()
+
+    def resolve(self, without: str | None = None) -> tuple[exp.Expr | None, str]:
+        """Qualify the query, as if the target had no column `without`."""
+        dialect = self.naming.dialect
+        query = normalize_identifiers(self.flattened(), dialect=dialect)
+        for node in list(query.find_all(exp.Column)):
+            if MACRO in node.name.lower():
+                node.replace(exp.Anonymous(this=node.name))
+        try:
+            schema = self.schema(query, without)
+            tree = qualify(
+                query, dialect=dialect, schema=schema, quote_identifiers=False, max_nodes=_MAX_NODES
+            )
+            _reject_loose_columns(tree)
+        except (SqlglotError, AssertionError, AttributeError, LookupError, TypeError) as error:
+            return None, one_line(str(error))
+        return tree, ""
+
+    def schema(self, query: exp.Expr, without: str | None = None) -> MappingSchema:
+        mapping: dict[str, object] = {
+            table.flat: {
+                name: parse_type(spec.type, self.naming) or exp.DataType.build("unknown")
+                for name, spec in table.columns.items()
+                if (table, name) != (self.tables.target, without)
+            }
+            for _, table in self.references
+            if table
+        }
+        known = {name for _, table in self.references if table for name in table.columns}
+        guessed: dict[str, dict[str, str]] = {}
+        for node in query.find_all(exp.Table):
+            if node.name.lower().startswith("payne_other_"):
+                columns = guessed.setdefault(node.name, {f"{node.name}.*": "unknown"})
+                columns |= dict.fromkeys(_columns_asked_of(node, known), "unknown")
+        return MappingSchema(mapping | guessed, dialect=self.naming.dialect, normalize=False)
+
+    def stored_source(self, scope: Scope, alias: str) -> Table | None:
+        source = source_of(scope, alias)
+        return self.by_flat_name.get(source.name) if isinstance(source, exp.Table) else None
+
+    def columns_read(self, table: Table, spelled: bool = False) -> set[str]:
+        """The table's columns that the query reads; with `spelled`, not those of a star."""
+        if self.tree is None:
+            return {name for name in table.columns if name.casefold() in self.words}
+        return {
+            column.name
+            for scope in traverse_scope(self.tree)
+            for column in own_columns(scope)
+            if self.stored_source(scope, column.table) is table
+            and (not spelled or "start" in column.this.meta)
+        } & table.columns.keys()
+
+    def _reject_two_targets(self) -> None:
+        depth = len(self.tables.target.parts)
+        names = {written_name(node, self.naming) for node in self.reads(self.tables.target)}
+        prefixes = {
+            tuple(part for part in name[:-depth] if part.lower() not in _DEFAULT_SCHEMAS)
+            for name in names
+        }
+        if len(prefixes) > 1:
+            raise UnsupportedError(
+                f"{listing(sorted('.'.join(name) for name in names))} may be different tables. "
+                "Give the target's full name, here and in the schemas."
+            )
+
+
+def source_of(scope: Scope | None, alias: str) -> exp.Table | Scope | None:
+    while scope is not None:
+        if alias in scope.selected_sources:
+            return scope.selected_sources[alias][1]
+        scope = scope.parent
+    return None
+
+
+def own_columns(scope: Scope) -> list[exp.Column]:
+    return [node for node in walk_in_scope(scope.expression) if isinstance(node, exp.Column)]
+
+
+def _close_gaps(column: exp.Column) -> None:
+    keys = ("this", "table", "db", "catalog")
+    parts = [column.args[key] for key in keys if column.args.get(key)]
+    for index, key in enumerate(keys):
+        column.set(key, parts[index] if index < len(parts) else None)
+
+
+def _columns_asked_of(table: exp.Table, known: set[str]) -> list[str]:
+    """A table without a schema is taken to have the columns that no other can supply."""
+    select = table.parent_select
+    if select is None:
+        return []
+    alone = not select.args.get("joins")
+    aliases = {alias.alias for alias in select.root().find_all(exp.Alias)}
+    keys = [key.name for join in select.find_all(exp.Join) for key in join.args.get("using") or ()]
+    return keys + [
+        column.name
+        for column in select.find_all(exp.Column)
+        if not column.is_star
+        and (
+            column.table == table.alias
+            or (not column.table and (alone or column.name not in known | aliases))
+        )
+    ]
+
+
+def _reject_loose_columns(tree: exp.Expr) -> None:
+    """`qualify` lets an unknown name through in HAVING and QUALIFY."""
+    for clause in tree.find_all(exp.Having, exp.Qualify):
+        select = clause.parent_select
+        for column in clause.find_all(exp.Column):
+            loose = select and not column.table and column.parent_select is select
+            if select and loose and column.name not in select.named_selects:
+                raise SqlglotError(f"Unknown column: {column.name}")

@@ -1,0 +1,131 @@
+"""Constructs through which a query depends on more than the column names that it spells."""
+
+import re
+
+from sqlglot import exp
+
+from payne.sql.isolated.jinja import MACRO
+from payne.sql.model import UnsupportedError
+from payne.sql.naming import MYSQL_FAMILY, POSTGRES_FAMILY
+from payne.sql.tables import Tables
+
+_BY_POSITION_OR_PATTERN = (exp.Columns, exp.PositionalColumn, exp.Pivot, exp.MatchRecognize)
+_NAMES_ITS_ARGUMENTS = re.compile(r"struct|xml|tuple|pack|^row|^(to_?)?json_?(object)?$", re.I)
+_SYSTEM_COLUMN = re.compile(
+    r"ctid|xmin|xmax|cmin|cmax|tableoid|oid|_?rowid_?|ora_rowscn|_partition(time|date)"
+    r"|_table_suffix|_file_name|_metadata|metadata\$\w+|\$\w+|_part|input__file__name",
+    re.I,
+)
+_VOLATILE = re.compile(
+    r"random|rand\w*|uuid\w*|\w+_uuid|newid|uniform|normal|clock_timestamp|timeofday|shuffle"
+    r"|current_query\w*|txid_current|current_\w+_id|reservoir_quantile|tablesample",
+    re.I,
+)
+
+
+def hidden_use(query: exp.Expr, tables: Tables) -> bool:
+    """True if columns may be reached by position, pattern, macro or as a whole row."""
+    fold = tables.naming.fold
+    known = {column for table in tables.all for column in table.columns}
+    sources = {
+        tables.naming.word(node.alias_or_name).casefold()
+        for node in query.find_all(exp.Table, exp.Subquery)
+    }
+    for node in query.walk():
+        if isinstance(node, _BY_POSITION_OR_PATTERN) or _is_indirect(node):
+            return True
+        if isinstance(node, exp.Column) and not node.is_star:
+            if not node.table and node.name.casefold() in sources and fold(node.this) not in known:
+                return True
+            moved = fold(node.this) in {*tables.renamed, *tables.renamed.values()}
+            if moved and node.parent and _NAMES_ITS_ARGUMENTS.search(function_name(node.parent)):
+                return True
+    return False
+
+
+def _is_indirect(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Star):
+        holder = node.parent if isinstance(node.parent, exp.Column) else node
+        counts_rows = isinstance(node.parent, exp.Count)
+        plain = counts_rows or isinstance(holder.parent, exp.Select)
+        return not plain or bool(node.args.get("ilike"))
+    if isinstance(node, exp.Table):
+        return bool(node.alias_column_names) and isinstance(node.this, exp.Identifier)
+    if isinstance(node, exp.Parameter):
+        return node.name.isdigit()
+    return isinstance(node, exp.Identifier | exp.Literal) and MACRO in node.name.lower()
+
+
+def takes_every_column(query: exp.Expr) -> bool:
+    stars = (star for star in query.find_all(exp.Star) if not isinstance(star.parent, exp.Count))
+    return any(True for _ in stars) or any(j.method == "NATURAL" for j in query.find_all(exp.Join))
+
+
+def function_name(node: exp.Expr) -> str:
+    if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc):
+        return node.name
+    return node.key if isinstance(node, exp.Func | exp.TableSample) else ""
+
+
+def volatile_call(query: exp.Expr) -> str | None:
+    return next((name for n in query.walk() if _VOLATILE.fullmatch(name := function_name(n))), None)
+
+
+def reject_storage_ties(query: exp.Expr, references: list[exp.Table], tables: Tables) -> None:
+    """Refuse what belongs to how the target is stored, which no other table can match."""
+    name = tables.target.name
+    for table in references:
+        hints = table.args.get("hints") or []
+        indexed = any("INDEX" in hint.sql(tables.naming.dialect).upper() for hint in hints)
+        stored = ("version", "when", "changes", "partition", "system_time", "indexed")
+        if indexed or any(table.args.get(key) for key in stored):
+            raise UnsupportedError(
+                f"The query names a version, a partition or an index of {name}, which the "
+                "replacement does not share. Change it by hand."
+            )
+    for cast in query.find_all(exp.Cast):
+        named = cast.name.lower().rpartition(".")[2].strip('"') == tables.target.parts[-1].lower()
+        if named and cast.to.sql().lower() == "regclass":
+            raise UnsupportedError(f"The query names {name} in a string. Change it by hand.")
+    known = {column.casefold() for table in tables.all for column in table.columns}
+    known |= {alias.alias.casefold() for alias in query.find_all(exp.Alias)}
+    own = {"", *(table.alias_or_name.casefold() for table in references)}
+    for column in query.find_all(exp.Column):
+        system = _SYSTEM_COLUMN.fullmatch(column.name) and column.name.casefold() not in known
+        if references and system and column.table.casefold() in own:
+            raise UnsupportedError(
+                f"{column.name} is a system column, whose values do not carry over from {name}. "
+                "Change the query by hand."
+            )
+
+
+def groups_by_key(table: exp.Table, tables: Tables) -> bool:
+    """True if the table's SELECT reads columns that only a primary key lets it leave ungrouped."""
+    select = table.parent_select
+    group = select and select.args.get("group")
+    if not select or not group or group.args.get("all"):
+        return False
+    if tables.naming.name not in (*POSTGRES_FAMILY, *MYSQL_FAMILY):
+        return False
+    fold = tables.naming.fold
+    keys = list(group.expressions)
+    for position, output in enumerate(select.expressions, 1):
+        if any(key.name in (str(position), output.alias) for key in group.expressions if key.name):
+            keys.append(output)
+    grouped = {fold(column.this) for key in (group, *keys) for column in key.find_all(exp.Column)}
+    outputs = {tables.naming.word(output.alias) for output in select.expressions}
+    later = [select.args[key] for key in ("having", "order") if select.args.get(key)]
+    for clause in (*select.expressions, *later):
+        for node in clause.walk(prune=_is_aggregate):
+            own = isinstance(node, exp.Column) and node.table in ("", table.alias_or_name)
+            if (own and node.is_star) or (node is clause and isinstance(node, exp.Star)):
+                return True
+            loose = own and fold(node.this) in tables.target.columns.keys() - grouped
+            if loose and not (clause in later and fold(node.this) in outputs):
+                return True
+    return False
+
+
+def _is_aggregate(node: exp.Expr) -> bool:
+    windowed = isinstance(node.parent, exp.Window)
+    return isinstance(node, exp.AggFunc | exp.Filter | exp.WithinGroup) and not windowed

@@ -1,0 +1,216 @@
+"""Whether a patched query is the original with nothing changed but names.
+
+Two arguments are tried. Neither knows how the patch was made.
+"""
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot.optimizer.pushdown_projections import pushdown_projections
+from sqlglot.optimizer.scope import Scope, traverse_scope
+
+from payne.sql.binding import Bound, own_columns, source_of
+from payne.sql.constructs import function_name, takes_every_column
+from payne.sql.parsing import visible_cte, written_name
+
+_MOVED = "payne_moved"
+_DEEPEST_RENAMING = 20
+
+
+def only_names_changed(before: Bound, after: Bound) -> bool:
+    try:
+        return _same_when_unwrapped(before, after) or _same_when_resolved(before, after)
+    except SqlglotError:
+        return False
+
+
+def changed_logic(before: Bound, after: Bound) -> list[str]:
+    """The constants, functions and limits that only one side has: what examples may not reach."""
+
+    def logic(bound: Bound) -> set[str]:
+        found = set()
+        for node in (bound.tree or bound.parsed.query).walk():
+            # Casts and defaults are how a person restores a type or a NOT NULL.
+            restores = isinstance(node.parent, exp.Coalesce | exp.DataTypeParam)
+            if isinstance(node, exp.Limit | exp.Offset | exp.Fetch | exp.TableSample):
+                found.add(node.sql().strip())
+            elif isinstance(node, exp.Literal) and not restores:
+                found |= set() if isinstance(node.parent, exp.Limit) else {node.sql()}
+            elif not isinstance(node, exp.Cast | exp.Coalesce | exp.Connector | exp.Exists):
+                found.add(function_name(node).upper())
+        return found
+
+    return sorted(logic(before) ^ logic(after))
+
+
+def _same_when_unwrapped(before: Bound, after: Bound) -> bool:
+    """Each subquery that presents the replacement as the target can stand for the target."""
+    tables, dialect = before.tables, before.naming.dialect
+    original = normalize_identifiers(before.flattened(), dialect=dialect)
+    patched = normalize_identifiers(after.flattened(), dialect=dialect)
+    sees_all = before.has_hidden_use or takes_every_column(original)
+    needed = [c for c in tables.target.columns if sees_all or c.casefold() in before.words]
+    for subquery in list(patched.find_all(exp.Subquery)):
+        table, columns = _projection(subquery.this)
+        if table is None or table.name != tables.replacement.flat or not subquery.alias:
+            continue
+        faithful = all(tables.counterpart.get(old) == new for old, new in columns.items())
+        if faithful and [name for name in columns if name in needed] == needed:
+            table = table.copy()
+            table.set("this", exp.to_identifier(tables.target.flat, quoted=True))
+            for key in ("alias", "pivots", "joins", "laterals", "sample"):
+                table.set(key, subquery.args.get(key) or table.args.get(key))
+            subquery.replace(table)
+    return _text(original, before) == _text(patched, after)
+
+
+def _same_when_resolved(before: Bound, after: Bound) -> bool:
+    """Every column resolves to the same place, once new names are mapped to old."""
+    if before.has_hidden_use or after.has_hidden_use or not before.tree or not after.tree:
+        return False
+    if before.undescribed and not (_is_explicit(before) and _is_explicit(after)):
+        return False
+    return _canonical(before, before.tree) == _canonical(after, after.tree)
+
+
+def _is_explicit(bound: Bound) -> bool:
+    """With a schema missing, only a column that names its table is sure to be resolved right."""
+    tables, query = bound.tables, bound.parsed.query
+    at_stake = {*tables.target.columns, *tables.replacement.columns} - {
+        old for old, new in tables.counterpart.items() if old == new
+    }
+    return not any(join.method == "NATURAL" for join in query.find_all(exp.Join)) and not any(
+        not column.table and bound.naming.fold(column.this) in at_stake
+        for column in query.find_all(exp.Column)
+    )
+
+
+def _canonical(bound: Bound, qualified: exp.Expr) -> str:
+    tree = qualified.copy()
+    if bound.tables.missing:
+        # A star may pass on a dropped column that nothing reads.
+        tree = pushdown_projections(tree)
+    _merge_moved_tables(tree, bound)
+    for _ in range(_DEEPEST_RENAMING):
+        if not _inline_projections(tree):
+            break
+    _number_sources(tree)
+    return _text(tree, bound)
+
+
+def _merge_moved_tables(tree: exp.Expr, bound: Bound) -> None:
+    """Make the target and the replacement one table, under the replacement's column names."""
+    tables = bound.tables
+    renamed = [
+        (column, tables.counterpart.get(column.name, f"dropped {column.name}"))
+        for scope in traverse_scope(tree)
+        for column in own_columns(scope)
+        if bound.stored_source(scope, column.table) is tables.target
+    ]
+    for column, name in renamed:
+        column.set("this", exp.to_identifier(name))
+    for table in tree.find_all(exp.Table):
+        if table.name in (tables.target.flat, tables.replacement.flat):
+            table.set("this", exp.to_identifier(_MOVED))
+
+
+def _inline_projections(tree: exp.Expr) -> bool:
+    """Put the moved table in place of each subquery or CTE that only picks its columns."""
+
+    def picked(source: exp.Table | Scope | None) -> tuple[exp.Table | None, dict[str, str]]:
+        table, columns = _projection(source.expression) if isinstance(source, Scope) else (None, {})
+        return (table, columns) if table and table.name == _MOVED else (None, {})
+
+    scopes = traverse_scope(tree)
+    renamed = [
+        (column, name)
+        for scope in scopes
+        for column in own_columns(scope)
+        if (name := picked(source_of(scope, column.table))[1].get(column.name))
+    ]
+    inlined = [
+        (node, table)
+        for scope in scopes
+        for node, source in scope.selected_sources.values()
+        if (table := picked(source)[0])
+    ]
+    for column, name in renamed:
+        column.set("this", exp.to_identifier(name))
+    for node, table in inlined:
+        reference = node if isinstance(node, exp.Table) else node.parent
+        assert reference is not None
+        direct = table.copy()
+        for key in ("alias", "joins", "laterals", "sample"):
+            direct.set(key, reference.args.get(key) or direct.args.get(key))
+        reference.replace(direct)
+    holders = (table.parent_select and table.parent_select.parent for _, table in inlined)
+    for cte in {id(each): each for each in holders if isinstance(each, exp.CTE)}.values():
+        clause = cte.parent
+        cte.pop()
+        if clause is not None and not clause.expressions:
+            clause.pop()
+    return bool(inlined)
+
+
+def _projection(select: exp.Expr) -> tuple[exp.Table | None, dict[str, str]]:
+    """The table and the columns, by output name, of a SELECT that does nothing but pick them."""
+    if not isinstance(select, exp.Select):
+        return None, {}
+    clauses = {key for key, value in select.args.items() if value}
+    table = select.args["from_"].this if clauses == {"expressions", "from_"} else None
+    if not isinstance(table, exp.Table) or table.alias_column_names or table.args.get("pivots"):
+        return None, {}
+    columns = {}
+    for output in select.expressions:
+        column = output.unalias()
+        if not isinstance(column, exp.Column) or column.is_star:
+            return None, {}
+        if column.table not in ("", table.alias) or output.alias_or_name in columns:
+            return None, {}
+        columns[output.alias_or_name] = column.name
+    return table, columns
+
+
+def _number_sources(tree: exp.Expr) -> None:
+    """Name each source by its place, so that aliases do not matter."""
+    scopes = traverse_scope(tree)
+    numbers = {
+        (id(scope), alias): f"source_{index}_{place}"
+        for index, scope in enumerate(scopes)
+        for place, alias in enumerate(scope.selected_sources)
+    }
+    changes: list[tuple[exp.Expr, str, str]] = []
+    for scope in scopes:
+        for column in own_columns(scope):
+            owner: Scope | None = scope
+            while owner is not None and (id(owner), column.table) not in numbers:
+                owner = owner.parent
+            if owner is not None:
+                changes.append((column, "table", numbers[id(owner), column.table]))
+        for alias, (node, _) in scope.selected_sources.items():
+            named = node if node.args.get("alias") else node.parent
+            if named is not None and isinstance(named.args.get("alias"), exp.TableAlias):
+                changes.append((named.args["alias"], "this", numbers[id(scope), alias]))
+    for holder, key, name in changes:
+        holder.set(key, exp.to_identifier(name))
+
+
+def _text(tree: exp.Expr, bound: Bound) -> str:
+    """The tree without comments, quotes, or the names of its CTEs."""
+    naming = bound.naming
+    numbers = {id(cte): f"cte_{index}" for index, cte in enumerate(tree.find_all(exp.CTE))}
+    uses = [
+        (table, cte)
+        for table in tree.find_all(exp.Table)
+        if len(written_name(table, naming)) == 1
+        and (cte := visible_cte(table, naming.stored(table.name), naming))
+    ]
+    for table, cte in uses:
+        if not table.alias:
+            table.set("alias", exp.TableAlias(this=table.this.copy()))
+        table.set("this", exp.to_identifier(numbers[id(cte)]))
+    for cte in tree.find_all(exp.CTE):
+        cte.args["alias"].set("this", exp.to_identifier(numbers[id(cte)]))
+    for identifier in tree.find_all(exp.Identifier):
+        identifier.set("quoted", True)
+    return tree.sql(naming.dialect, comments=False)

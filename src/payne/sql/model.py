@@ -1,0 +1,66 @@
+"""What goes into a migration patch, and what comes out."""
+
+from typing import Any, Literal
+
+import msgspec
+
+CheckId = Literal["syntax", "shape", "fields", "names", "types", "nullability", "fixture"]
+Result = Literal["pass", "fail", "unknown"]
+Method = Literal["direct", "wrapper", "given", "none"]
+
+CHECK_IDS: tuple[CheckId, ...] = (
+    "syntax",
+    "shape",
+    "fields",
+    "names",
+    "types",
+    "nullability",
+    "fixture",
+)
+
+
+class ColumnSpec(msgspec.Struct, frozen=True):
+    """A column's type in the consumer's dialect. `nullable` is None when it is not known."""
+
+    type: str
+    nullable: bool | None = None
+
+
+Schemas = dict[str, dict[str, ColumnSpec]]
+Rows = dict[str, list[dict[str, Any]]]
+
+
+class Move(msgspec.Struct, frozen=True):
+    """From one table to another. A column renamed to None was dropped on purpose."""
+
+    dialect: str
+    target: str
+    replacement: str
+    renames: dict[str, str | None] = {}
+
+
+class Check(msgspec.Struct, frozen=True):
+    id: CheckId
+    result: Result
+    detail: str
+
+
+class PatchResult(msgspec.Struct, frozen=True):
+    """`sql` and `diff` are empty when there is no patch; `reason` when it is ready."""
+
+    outcome: Literal["ready", "failed", "refused"]
+    sql: str
+    diff: str
+    checks: list[Check]
+    assumptions: list[str]
+    reason: str
+    method: Method
+
+
+class UnsupportedError(Exception):
+    """No patch can be vouched for. The message becomes the reason of a refusal."""
+
+
+def refusal(reason: str) -> PatchResult:
+    checks = [Check(each, "unknown", "Not run: there is no patch.") for each in CHECK_IDS]
+    return PatchResult("refused", "", "", checks, [], reason, "none")

@@ -1,0 +1,143 @@
+"""dbt models: their ref() and source() calls, and the SQL that they render as."""
+
+import re
+from typing import NamedTuple
+
+from payne.sql import isolated
+from payne.sql.isolated.jinja import NAME_EDGE, NAME_GAP
+from payne.sql.model import UnsupportedError
+from payne.sql.parsing import InvalidError
+from payne.sql.tables import Table, Tables, same_ending
+from payne.text import one_line
+
+_TAG = re.compile(r"\{#.*?#\}|\{\{.*?\}\}|\{%.*?%\}", re.S)
+_SURELY_DBT = re.compile(r"\{\{-?\s*(ref|source|config|var|env_var)\s*\(")
+_OPENER = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/|(\{[{%#])", re.S)
+_CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
+_ARGUMENT = re.compile(r"""\s*(?:(\w+)\s*=\s*)?(?:(['"])([^'"]*)\2|(\d+))\s*(?:,|\Z)\s*""")
+_CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
+_RENDERED_NAME = re.compile(f"{NAME_EDGE}(.*?){NAME_EDGE}", re.S)
+
+
+class Call(NamedTuple):
+    """A ref() or source() with literal arguments. `tag` is its {{ }}, if it has one to itself."""
+
+    kind: str
+    parts: tuple[str, ...]
+    start: int
+    end: int
+    # Where the name of the table, and of a source, stand inside their quotes.
+    places: tuple[tuple[int, int], ...]
+    tag: tuple[int, int] | None
+
+
+def is_template(text: str) -> bool:
+    return bool(_SURELY_DBT.search(text)) or any(match[1] for match in _OPENER.finditer(text))
+
+
+def calls(text: str) -> list[Call]:
+    found = []
+    for tag in _TAG.finditer(text):
+        if not tag[0].startswith("{#"):
+            for match in _CALL.finditer(text, tag.start(), tag.end()):
+                alone = tag[0].startswith("{{") and tag[0].strip("{}-+ \t\r\n") == match[0]
+                if call := _call(match, tag.span() if alone else None):
+                    found.append(call)
+    return found
+
+
+def _call(match: re.Match[str], tag: tuple[int, int] | None) -> Call | None:
+    arguments = list(_ARGUMENT.finditer(match.string, *match.span(2)))
+    if "".join(argument[0] for argument in arguments) != match[2]:
+        return None
+    versions = [each[3] or each[4] for each in arguments if each[1] in ("v", "version")]
+    named = [each for each in arguments if each[1] not in ("v", "version") and each[3]]
+    named.sort(key=lambda each: each[1] == "table_name")
+    if len(named) not in ((2,) if match[1] == "source" else (1, 2)):
+        return None
+    if match[1] == "ref":
+        named = named[-1:]
+    parts = tuple(each[3] + "".join(f"_v{number}" for number in versions) for each in named)
+    places = () if versions else tuple(each.span(3) for each in named)
+    return Call(match[1], parts, match.start(), match.end(), places, tag)
+
+
+def table_of(parts: tuple[str, ...], tables: Tables) -> Table | None:
+    """dbt decides the case and quoting of a name, so any case matches."""
+    for table in tables.all:
+        if same_ending([p.casefold() for p in parts], [p.casefold() for p in table.parts]):
+            size = min(len(parts), len(table.parts))
+            written = (*parts[:-size], *table.parts[-size:])
+            return tables.find([tables.naming.table_part(part) for part in written])
+    return None
+
+
+def _spelled(parts: tuple[str, ...], tables: Tables) -> str:
+    table = table_of(parts, tables)
+    stored = table.parts[-len(parts) :] if table else map(tables.naming.word, parts)
+    return ".".join(map(tables.naming.spell, stored))
+
+
+def render(texts: list[str], tables: Tables) -> list[list[str]]:
+    """For each way that the branches can go, the SQL of each text."""
+    try:
+        answer = isolated.run("render", texts=[text.lstrip("\ufeff") for text in texts])
+    except isolated.StoppedError as error:
+        raise UnsupportedError(
+            f"The template cannot be rendered outside dbt: {one_line(str(error)).rstrip('.')}. "
+            "Patch the compiled SQL, and carry the change over."
+        ) from None
+    if "broken" in answer:
+        raise InvalidError("syntax", one_line(answer["broken"]))
+
+    def name(match: re.Match[str]) -> str:
+        return _spelled(tuple(match[1].split(NAME_GAP)), tables)
+
+    return [[_RENDERED_NAME.sub(name, text) for text in variant] for variant in answer["variants"]]
+
+
+def is_plain(text: str) -> bool:
+    """True if the template holds nothing but table calls, config() and comments."""
+    own = {call.tag for call in calls(text)}
+    return all(
+        tag.span() in own or tag[0].startswith("{#") or _CONFIG.match(tag[0])
+        for tag in _TAG.finditer(text)
+    )
+
+
+def masked(text: str, tables: Tables) -> str:
+    """SQL of the same length as the template, so that offsets hold for both."""
+    by_tag = {call.tag: call for call in calls(text)}
+
+    def mask(tag: re.Match[str]) -> str:
+        if tag.span() in by_tag:
+            return _spelled(by_tag[tag.span()].parts, tables).ljust(len(tag[0]))
+        if tag[0].startswith("{{") and not _CONFIG.match(tag[0]):
+            return "j" * len(tag[0])
+        return re.sub(r"[^\r\n]", " ", tag[0])
+
+    return _TAG.sub(mask, text)
+
+
+def retargeted(text: str, call: Call, tables: Tables) -> str:
+    """The call's tag, naming the replacement."""
+    assert call.tag
+    (start, end), target, replacement = call.tag, tables.target.parts, tables.replacement.parts
+    lower = tables.naming.folds_to_upper and call.parts[-1].islower()
+    names = [part.lower() if lower else part for part in replacement[-2:]]
+    if any(re.search(r"""['"\\{}]""", name) for name in names):
+        raise UnsupportedError(f"{tables.replacement.name} is not a name that dbt can refer to.")
+    if call.kind == "source" and (len(names) == 1 or target[-2:-1] == replacement[-2:-1]):
+        names = [call.parts[0], names[-1]]
+    if not call.places or (call.kind == "source" and len(replacement) < min(len(target), 2)):
+        return f"{text[start : call.start]}ref('{names[-1]}'){text[call.end : end]}"
+    tag = text[start:end]
+    for (left, right), name in sorted(zip(call.places[::-1], names[::-1], strict=False))[::-1]:
+        tag = tag[: left - start] + name + tag[right - start :]
+    return tag
+
+
+def settings(text: str) -> list[str]:
+    """The config() tags, which render as nothing and still decide how a model is built."""
+    tags = (tag[0] for tag in _TAG.finditer(text) if _CONFIG.match(tag[0]))
+    return ["".join(tag.replace('"', "'").split()) for tag in tags]
