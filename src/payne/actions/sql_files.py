@@ -140,7 +140,7 @@ def _read_delimited(path: Path) -> list[dict[str, Any]]:
 
 
 def _records(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    padded = f"{delimiter} " in text.lstrip().partition("\n")[0]
+    padded = 2 * text.count(f"{delimiter} ") > text.count(delimiter)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=padded)
     return [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
 
