@@ -62,6 +62,10 @@ ANY_METHOD = [
     "SELECT id, price FROM sales QUALIFY rank() OVER (ORDER BY price) = 1",
 ]
 DIALECTS = [
+    ("postgres", "CREATE VIEW v AS SELECT price FROM sales WITH CHECK OPTION;", "v2 WITH CHECK"),
+    ("clickhouse", "WITH price * 2 AS twice SELECT twice FROM sales", "gross AS price"),
+    ("tsql", "SELECT price FROM shop..sales", "FROM shop..sales_v2"),
+    ("mysql", "select `shop`.`sales`.`price` from `shop`.`sales`", "select `sales`.`gross` as"),
     ("mysql", 'SELECT `PRICE`, State FROM sales WHERE state = "paid"', "`gross` AS `PRICE`"),
     ("oracle", "SELECT sales.price FROM sales WHERE ROWNUM < 3", "FROM sales_v2 sales WHERE"),
     ("oracle", "SELECT * FROM sales", ") sales"),
@@ -93,6 +97,23 @@ DIALECTS = [
     ("teradata", "SEL price FROM sales", "gross AS price"),
 ]
 NO_PATCH = [
+    ("postgres", "SELECT s FROM sales s", "refused"),
+    ("mysql", "SELECT price /*! , state */ FROM sales", "refused"),
+    ("postgres", "SELECT NULL::sales AS n, price FROM sales", "refused"),
+    ("postgres", "SELECT pg_table_size('sales') AS n, price FROM sales", "refused"),
+    ("postgres", "CREATE VIEW v AS SELECT * FROM sales WITH CHECK OPTION", "refused"),
+    (
+        "postgres",
+        "WITH RECURSIVE a AS (SELECT id FROM sales), sales AS (SELECT 1 id) SELECT id FROM a",
+        "refused",
+    ),
+    ("sqlite", "SELECT price FROM sales WHERE id IN sales", "refused"),
+    ("clickhouse", "SELECT * FROM sales PREWHERE price > 1", "refused"),
+    ("clickhouse", "SELECT * FROM sales FINAL", "refused"),
+    ("tsql", "SELECT price FROM sales FOR XML AUTO", "refused"),
+    ("bigquery", "SELECT x FROM f(TABLE sales)", "refused"),
+    ("bigquery", "SELECT id FROM sales UNION ALL SELECT id FROM `d.sal*`", "refused"),
+    ("duckdb", "SELECT * FROM (DESCRIBE sales)", "refused"),
     ("duckdb", "SELECT (SELECT max(price) FROM sales)", "names"),
     ("duckdb", "CREATE VIEW sales_v2 AS SELECT price FROM sales", "refused"),
     ("postgres", "SELECT ctid, price FROM sales", "refused"),

@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from payne.sql import templates
 from payne.sql.binding import Bound
-from payne.sql.constructs import reject_storage_ties
 from payne.sql.contract import (
     check_fields,
     check_names,
@@ -28,9 +27,10 @@ from payne.sql.model import (
     UnsupportedError,
     refusal,
 )
-from payne.sql.parsing import InvalidError, Parsed, parse, reject_computed_names, written_name
+from payne.sql.parsing import InvalidError, Parsed, parse, reject_computed_names
 from payne.sql.splicing import unified_diff
 from payne.sql.tables import Tables
+from payne.sql.ties import reject_own_replacement, reject_ties
 from payne.text import listing
 
 TOO_DEEP = "The query is nested too deeply to analyse. Split it, or change it by hand."
@@ -88,8 +88,8 @@ def read_variants(texts: list[str], tables: Tables) -> list[list[Bound]]:
         read.append([Bound(each, tables) for each in parsed])
     originals = [variant[0] for variant in read]
     for bound in originals:
-        _reject_own_replacement(bound)
-        reject_storage_ties(bound.parsed.query, bound.reads(tables.target), tables)
+        reject_own_replacement(bound)
+        reject_ties(bound)
     if is_dbt:
         _reject_hidden_tables(texts[0], originals, tables)
     if not any(bound.reads(tables.target) for bound in originals):
@@ -116,17 +116,6 @@ def _parse(text: str, tables: Tables, role: str) -> Parsed:
             "The model is not SQL until dbt has run its macros. Patch the compiled SQL, or add "
             "a compatibility model that exposes the old names."
         ) from None
-
-
-def _reject_own_replacement(bound: Bound) -> None:
-    parsed, tables = bound.parsed, bound.tables
-    view = None if parsed.query is parsed.statement else parsed.statement.this.find(exp.Table)
-    name = written_name(view, bound.naming) if view else ()
-    if name and tables.find(name) is tables.replacement:
-        raise UnsupportedError(
-            f"This view is {tables.replacement.name} itself, which cannot read from itself. "
-            f"Build it on the sources of {tables.target.name}."
-        )
 
 
 def _reject_hidden_tables(text: str, originals: list[Bound], tables: Tables) -> None:
@@ -182,7 +171,7 @@ class _Review:
         if templates.calls(original) and not templates.calls(patched):
             self.found.append(Check("shape", "fail", "The patch has lost its ref() and source()."))
         elif templates.settings(original) != templates.settings(patched):
-            self.found.append(Check("shape", "fail", "The patch changes the model's config()."))
+            self.found.append(Check("shape", "fail", "The patch changes a config() or a var()."))
         if not templates.is_plain(original):
             self.assumptions.append(
                 "The model was rendered outside dbt: variables have their defaults, and macros are "
@@ -191,6 +180,7 @@ class _Review:
 
     def _review(self, before: Bound, after: Bound) -> None:
         tables, dialect = self.tables, self.tables.naming.name
+        reject_ties(after)
         proven = only_names_changed(before, after) and _macros(before) == _macros(after)
         fixture = run_fixture(before, after, self.rows, proven)
         self.found += [
@@ -245,7 +235,8 @@ def _check_shape(before: Parsed, after: Parsed, tables: Tables) -> Check:
         statement = parsed.statement.copy()
         statement.set("expression", None)
         statement.set("replace", False)
-        return statement.sql(tables.naming.dialect, comments=False, normalize=True)
+        text = statement.sql(tables.naming.dialect, comments=False, normalize=True)
+        return f"{text} {parsed.view_option}".strip()
 
     if heading(before) != heading(after):
         was, now = (heading(each) or "a bare query" for each in (before, after))

@@ -33,7 +33,7 @@ def same_type(ours: str, theirs: str, naming: Naming) -> bool:
 
 def duckdb_type(text: str, naming: Naming) -> exp.DataType:
     """A type that DuckDB does not have is held as text."""
-    parsed = parse_type(_canonical(text, naming)[0], naming)
+    parsed = parse_type(_canonical(text, naming)[0] if naming.name in _SYNONYMS else text, naming)
     if parsed is None:
         return exp.DataType.build("text")
     if parsed.is_type("money", "smallmoney"):
@@ -41,7 +41,10 @@ def duckdb_type(text: str, naming: Naming) -> exp.DataType:
     if parsed.is_type("decimal", "bigdecimal") and not parsed.expressions:
         # DuckDB's default of three decimals would round differences away.
         return parsed if naming.name == "duckdb" else exp.DataType.build("decimal(28, 9)")
-    return parsed
+    if parsed.is_type(*exp.DataType.NESTED_TYPES, "decimal", "bigdecimal", "udecimal", "enum"):
+        return parsed
+    # DuckDB takes no width or precision on the rest, as in MySQL's INT(11).
+    return exp.DataType(this=parsed.this)
 
 
 @lru_cache(maxsize=1024)

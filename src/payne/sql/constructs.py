@@ -5,16 +5,12 @@ import re
 from sqlglot import exp
 
 from payne.sql.isolated.jinja import MACRO
-from payne.sql.model import UnsupportedError
 from payne.sql.naming import MYSQL_FAMILY, POSTGRES_FAMILY
 from payne.sql.tables import Tables
 
 _BY_POSITION_OR_PATTERN = (exp.Columns, exp.PositionalColumn, exp.Pivot, exp.MatchRecognize)
-_NAMES_ITS_ARGUMENTS = re.compile(r"struct|xml|tuple|pack|^row|^(to_?)?json_?(object)?$", re.I)
-_SYSTEM_COLUMN = re.compile(
-    r"ctid|xmin|xmax|cmin|cmax|tableoid|oid|_?rowid_?|ora_rowscn|_partition(time|date)"
-    r"|_table_suffix|_file_name|_metadata|metadata\$\w+|\$\w+|_part|input__file__name",
-    re.I,
+_NAMES_ITS_ARGUMENTS = re.compile(
+    r"struct|xml|tuple|pack|^row|^alias$|^(to_?)?json_?(object)?$", re.I
 )
 _VOLATILE = re.compile(
     r"random|rand\w*|uuid\w*|\w+_uuid|newid|uniform|normal|clock_timestamp|timeofday|shuffle"
@@ -69,34 +65,6 @@ def function_name(node: exp.Expr) -> str:
 
 def volatile_call(query: exp.Expr) -> str | None:
     return next((name for n in query.walk() if _VOLATILE.fullmatch(name := function_name(n))), None)
-
-
-def reject_storage_ties(query: exp.Expr, references: list[exp.Table], tables: Tables) -> None:
-    """Refuse what belongs to how the target is stored, which no other table can match."""
-    name = tables.target.name
-    for table in references:
-        hints = table.args.get("hints") or []
-        indexed = any("INDEX" in hint.sql(tables.naming.dialect).upper() for hint in hints)
-        stored = ("version", "when", "changes", "partition", "system_time", "indexed")
-        if indexed or any(table.args.get(key) for key in stored):
-            raise UnsupportedError(
-                f"The query names a version, a partition or an index of {name}, which the "
-                "replacement does not share. Change it by hand."
-            )
-    for cast in query.find_all(exp.Cast):
-        named = cast.name.lower().rpartition(".")[2].strip('"') == tables.target.parts[-1].lower()
-        if named and cast.to.sql().lower() == "regclass":
-            raise UnsupportedError(f"The query names {name} in a string. Change it by hand.")
-    known = {column.casefold() for table in tables.all for column in table.columns}
-    known |= {alias.alias.casefold() for alias in query.find_all(exp.Alias)}
-    own = {"", *(table.alias_or_name.casefold() for table in references)}
-    for column in query.find_all(exp.Column):
-        system = _SYSTEM_COLUMN.fullmatch(column.name) and column.name.casefold() not in known
-        if references and system and column.table.casefold() in own:
-            raise UnsupportedError(
-                f"{column.name} is a system column, whose values do not carry over from {name}. "
-                "Change the query by hand."
-            )
 
 
 def groups_by_key(table: exp.Table, tables: Tables) -> bool:

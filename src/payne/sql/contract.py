@@ -41,7 +41,11 @@ def check_fields(before: Bound, after: Bound, fixture: Fixture) -> Check:
         )
     if _loses_key(before, after):
         return Check("fields", "fail", "GROUP BY relies on a primary key, which a subquery hides.")
-    if after.unresolved and (before.tree or not (fixture.original_ran or before.has_hidden_use)):
+    # ClickHouse names expressions in WITH, which sqlglot does not resolve.
+    named = {cte.alias for cte in after.parsed.query.find_all(exp.CTE) if cte.args.get("scalar")}
+    if after.unresolved not in {None, *named} and (
+        before.tree or not (fixture.original_ran or before.has_hidden_use)
+    ):
         whose = "patch" if before.tree else "query"
         detail = (
             f"The {whose} names {after.unresolved}, which is not a column of one of its tables."

@@ -27,7 +27,12 @@ _RUNS_TEXT = re.compile(
     r"|joinget|to_query",
     re.I,
 )
+_VIEW_OPTION = re.compile(
+    r"\bWITH\s+((NO\s+)?DATA|READ\s+ONLY|((LOCAL|CASCADED)\s+)?CHECK\s+OPTION)(?=[\s;]*(GO\s*)?\Z)",
+    re.I,
+)
 _RECURSION_IS_IMPLIED = ("tsql", "fabric", "oracle", "sqlite", "snowflake")
+_SEES_LATER_CTES = ("postgres", "sqlite")
 _AFTER_NO_COMMA = (T.COMMA, T.WHERE, T.GROUP_BY, T.ORDER_BY, T.HAVING)
 _TRAILING_COMMA = ("duckdb", "bigquery", "snowflake", "clickhouse")
 
@@ -46,6 +51,7 @@ class Parsed:
     tokens: list[Token]
     statement: exp.Expr
     query: exp.Expr
+    view_option: str
 
     @property
     def view_columns(self) -> list[exp.Expr]:
@@ -57,6 +63,8 @@ class Parsed:
 def parse(text: str, naming: Naming) -> Parsed:
     if len(text) > MAX_CHARACTERS:
         raise UnsupportedError(f"The SQL is longer than {MAX_CHARACTERS:,} characters.")
+    option = _VIEW_OPTION.search(text)
+    view_option = " ".join(option[0].upper().split()) if option else ""
     text = _blank_noise(text, naming)
     try:
         tokens = naming.dialect.tokenize(text)
@@ -76,12 +84,12 @@ def parse(text: str, naming: Naming) -> Parsed:
         raise InvalidError("syntax", "There is no statement.")
     if len(statements) > 1:
         raise InvalidError("shape", f"There are {len(statements)} statements, not one.")
-    return Parsed(text, tokens, statements[0], _query_of(statements[0]))
+    return Parsed(text, tokens, statements[0], _query_of(statements[0]), view_option)
 
 
 def _blank_noise(text: str, naming: Naming) -> str:
     """Spaces for what is not SQL, so that offsets stay those of the file."""
-    noise = r"\A\ufeff|\bWITH\s+(NO\s+)?DATA(?=[\s;]*\Z)"
+    noise = rf"\A\ufeff|{_VIEW_OPTION.pattern}"
     if naming.name in ("tsql", "fabric"):
         noise += r"|(?<=\n)GO\s*\Z"
     return re.sub(noise, lambda match: " " * len(match[0]), text, flags=re.I)
@@ -173,6 +181,8 @@ def visible_cte(node: exp.Expr, name: str, naming: Naming) -> exp.CTE | None:
         if isinstance(parent, exp.With):
             recursive = parent.recursive or naming.name in _RECURSION_IS_IMPLIED
             ctes = parent.expressions[: (child.index or 0) + (recursive and in_later_branch)]
+            if recursive and naming.name in _SEES_LATER_CTES:
+                ctes += parent.expressions[(child.index or 0) + 1 :]
         else:
             clause = parent.args.get("with_")
             ctes = clause.expressions if clause and clause is not child else []

@@ -53,8 +53,6 @@ class Reference:
         if self.node.args.get("only"):
             start = [token.start for token in self.bound.parsed.tokens if token.start < start][-1]
             source = self.text[start : self.start] + source
-        if isinstance(self.node.parent, exp.Final):
-            raise UnsupportedError("FINAL cannot be applied to a subquery. Change it by hand.")
         alias = self._alias(self.qualifier) if inside or not self.node.alias else ""
         query = subquery(columns, source, self.tables, self.text, start)
         return [Edit(start, end, query + alias)]

@@ -16,6 +16,7 @@ _OPENER = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/|(\{[{%#])", re.S)
 _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
 _ARGUMENT = re.compile(r"""\s*(?:(\w+)\s*=\s*)?(?:(['"])([^'"]*)\2|(\d+))\s*(?:,|\Z)\s*""")
 _CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
+_VARIABLE = re.compile(r"\b(?:env_)?var\s*\([^()]*\)")
 _RENDERED_NAME = re.compile(f"{NAME_EDGE}(.*?){NAME_EDGE}", re.S)
 
 
@@ -138,6 +139,7 @@ def retargeted(text: str, call: Call, tables: Tables) -> str:
 
 
 def settings(text: str) -> list[str]:
-    """The config() tags, which render as nothing and still decide how a model is built."""
-    tags = (tag[0] for tag in _TAG.finditer(text) if _CONFIG.match(tag[0]))
-    return ["".join(tag.replace('"', "'").split()) for tag in tags]
+    """The config() and var() calls, which decide more than one rendering can show."""
+    tags = [tag[0] for tag in _TAG.finditer(text) if not tag[0].startswith("{#")]
+    found = [tag for tag in tags if _CONFIG.match(tag)] + _VARIABLE.findall(" ".join(tags))
+    return sorted({"".join(each.replace('"', "'").split()) for each in found})

@@ -2,6 +2,8 @@
 
 import re
 
+from sqlglot import exp
+
 from payne.sql import templates
 from payne.sql.binding import Bound
 from payne.sql.constructs import groups_by_key, takes_every_column
@@ -37,6 +39,12 @@ def wrapper_edits(bound: Bound, text: str, columns: list[str]) -> list[Edit]:
         raise UnsupportedError(
             "The query groups by a primary key and selects other columns, which a subquery does "
             "not allow. Add those columns to GROUP BY first."
+        )
+    needs_table = bound.parsed.query.find(exp.PreWhere, exp.MatchAgainst, exp.Final)
+    if needs_table or "CHECK" in bound.parsed.view_option:
+        raise UnsupportedError(
+            "The query needs a subquery to keep its names, and PREWHERE, FINAL, MATCH and WITH "
+            "CHECK OPTION do not work on one. List its columns in full, or change it by hand."
         )
     edits = [edit for reference in references for edit in reference.wrapped(columns)]
     return edits + shared_edits(references, bound)
