@@ -180,7 +180,7 @@ def test_usage_in_the_old_bucket_form_is_read(catalog):
     bucket = {"bucket": 5, "duration": "DAY", "resource": OLD, "metrics": {"totalSqlQueries": 4}}
 
     with catalog([bucket]).read() as reader:
-        (record,) = reader.usage([OLD], m.NOW.date(), exact=True)[OLD].records
+        (record,) = reader.activity([OLD], m.NOW.date())[OLD].records
 
     assert record.total_sql_queries == 4
 

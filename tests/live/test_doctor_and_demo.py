@@ -33,7 +33,7 @@ def test_doctor_passes_a_healthy_server(served):
         (Faults(down=True), "reachable", "DataHub is up"),
         (Faults(html=True), "reachable", "port 8080"),
         (Faults(denied_privileges={"VIEW_DATASET_USAGE"}), "VIEW_DATASET_USAGE", "Grant"),
-        (Faults(empty_index=True), "search", "indices"),
+        (Faults(empty_search=True), "search", "indices"),
         (Faults(hidden={m.VIEW}), "lineage", "view every asset"),
         (Faults(usage_fails=True), "usage", "logs"),
     ],

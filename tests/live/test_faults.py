@@ -19,7 +19,7 @@ from tests.support.needs import missing_program
 from tests.support.sweep import sweep
 from tests.support.world import live_catalog
 
-DEV = m.dataset("db.copy", "DEV")
+DEV, RUN = m.dataset("db.copy", "DEV"), "urn:li:dataProcessInstance:long_ago"
 
 
 @pytest.mark.parametrize(
@@ -41,16 +41,30 @@ DEV = m.dataset("db.copy", "DEV")
         (Faults(null_entities=True), "null entity"),
         (Faults(empty_index=True), "index is empty"),
         (Faults(frozen_index=True), "index is empty, behind"),
+        (Faults(empty_search=True), "search index is empty"),
+        (Faults(failing_fields={"lineage"}), "failed on `lineage`"),
+        (Faults(null_fields={"state"}), "left out `state`"),
+        (Faults(hidden={m.dataset("db.fin.old", platform="dbt")}), "token"),
         (Faults(usage_denied=True), "VIEW_DATASET_USAGE"),
         (Faults(usage_fails=True), "usage query failed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_under_a_fault_an_open_gate_says_why_it_is_not_and_recovers(live, fault, why):
-    live.ingest(m.reads(DEV, m.OLD), m.usage(m.OLD, 1))
+    node = m.dataset("db.fin.old", platform="dbt")
+    live.ingest(
+        m.reads(DEV, m.OLD, query="urn:li:query:copies"),
+        m.query("copies", 1, m.OLD, DEV),
+        m.reads(m.OLD, m.VIEW, query="urn:li:query:builds"),
+        m.query("builds", 1, m.OLD, m.VIEW),
+        m.run("long_ago", None, [m.OLD]),
+        m.record(RUN, "dataProcessInstanceRunEvent", {"timestampMillis": m.millis(200)}),
+        [m.siblings(node, m.OLD), m.owners(node, m.TEAM), m.owners(m.OLD, m.user("other"))],
+        m.usage(m.OLD, 1),
+    )
     (approval,) = live.opened().approvals
     live.hub.faults = dataclasses.replace(fault)
-    live.ingest(m.owners(m.OLD, m.TEAM, m.user("lead")))
+    live.ingest(m.owners(m.OLD, m.user("lead")))
 
     gate = live.check()
     assert gate.state == "unverified"

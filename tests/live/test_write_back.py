@@ -218,6 +218,44 @@ def test_an_earlier_gate_does_not_take_off_a_later_gates_marks(live):
     assert marks(live) == before
 
 
+def test_a_late_clean_up_hands_its_fields_to_the_later_gate(live):
+    before = marks(live)
+    live.create(**TERMS)
+    live.publish()
+    live.hub.faults.down = True
+    live.cancel()
+    live.hub.faults.down = False
+    live.create(name="again", **TERMS)
+    live.publish("again")
+
+    live.publish()
+    assert marks(live)["deprecation"].keys() == {
+        "deprecated",
+        "note",
+        "decommissionTime",
+        "replacement",
+    }
+
+    live.cancel("again")
+    assert marks(live) == before
+
+
+def test_a_legacy_deprecation_and_a_link_with_our_url_outlive_the_gate(live):
+    legacy = {"deprecated": True, "note": "Going.", "decommissionTime": 5}
+    live.ingest(m.record(OLD, "datasetDeprecation", legacy))
+    live.create(**TERMS)
+    live.publish()
+    links = live.hub.store.get(OLD, "institutionalMemory")["elements"]
+    links.append(links[0] | {"description": "Read this"})
+
+    live.cancel()
+
+    assert marks(live)["deprecation"] == legacy
+    assert [
+        each["description"] for each in live.hub.store.get(OLD, "institutionalMemory")["elements"]
+    ] == ["Read this"]
+
+
 def test_publishing_does_not_bring_a_dropped_dataset_back(live):
     live.opened(**TERMS)
     live.retire()

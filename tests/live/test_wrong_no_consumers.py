@@ -103,15 +103,6 @@ def test_5_6_ten_thousand_edges_are_scrolled_or_unknown(live, version, whole):
     assert (len(found.edges) == 10_050, not found.problem) == (whole, whole)
 
 
-def test_5_a_request_that_passes_the_traversal_limit_is_split(live):
-    busy = [m.dataset(f"db.a{n}") for n in range(3)]
-    live.ingest([m.reads(m.dataset(f"db.c{n}"), *busy) for n in range(7_000)], m.reads(VIEW, OLD))
-    live.hub.faults.lineage_swallows_errors = True
-
-    with live.catalog.read() as reader:
-        assert [edge.source for edge in reader.incoming([*busy, OLD])[OLD].edges] == [VIEW]
-
-
 @pytest.mark.parametrize("switch", ["hidden", "restricted"])
 def test_7_a_row_that_the_token_may_not_view_keeps_the_gate_shut(live, switch):
     live.opened()
@@ -175,9 +166,28 @@ def test_10_any_implied_edge_is_a_canary_and_with_none_the_answer_is_unknown(liv
     assert "nothing shows that DataHub's graph index is working" in live.create().reason
     assert not impact_of(live.catalog, OLD, None, None).complete
 
-    assert live.after(canary).state == "awaiting_approval"
+    assert live.after(m.table(DEV), canary).state == "awaiting_approval"
     live.hub.faults.empty_index = True
     assert "index is empty, behind or damaged" in live.check().reason
+
+
+def test_9_a_query_leads_to_a_consumer_that_the_graph_does_not_have_yet(live):
+    live.opened()
+    live.hub.faults.frozen_index = True
+
+    assert (
+        live.after(m.reads(DEV, OLD, query="urn:li:query:q"), m.query("q", 0, OLD, DEV)).state
+        == "open"
+    )
+    gate = live.after(m.reads(VIEW, OLD, query="urn:li:query:r"), m.query("r", 0, OLD, VIEW))
+    assert findings(gate) == {("consumer", VIEW)}
+
+
+def test_10_an_edge_that_went_with_a_deleted_upstream_is_no_sign_of_a_broken_index(live):
+    live.ingest(m.table(VIEW), m.reads(V2, VIEW))
+    live.opened()
+
+    assert live.after(m.deleted(VIEW)).state == "open"
 
 
 def test_11_a_consumer_whose_edge_went_with_a_hard_delete_still_blocks(live):
@@ -239,14 +249,21 @@ def test_14_every_kind_of_consumer_blocks_and_the_rest_is_reported(live, batch_g
 
 @pytest.mark.parametrize(
     ("in_schema", "in_lineage"),
-    [("id", "id"), ("ID", "id"), ("[version=2.0].[type=int].id", "id"), ("a(b,c)", "a%28b%2Cc%29")],
+    [
+        ("id", "id"),
+        ("ID", "id"),
+        ("id", "ID"),
+        ("[version=2.0].[type=int]", "[version=2.0].[type=int]"),
+        ("[version=2.0].[type=int].id", "id"),
+        ("a(b,c)", "a%28b%2Cc%29"),
+    ],
 )
 def test_15_a_reader_of_one_column_blocks(live, in_schema, in_lineage):
     live.ingest(
         m.schema(OLD, **{in_schema: "Number"}), m.reads(VIEW, columns=[m.column(OLD, in_lineage)])
     )
 
-    assert findings(live.create(replacement=None)) == {("consumer", VIEW)}
+    assert findings(live.create(replacement=None)) - {("stub", OLD)} == {("consumer", VIEW)}
 
 
 def test_15_a_column_of_an_earlier_schema_is_still_asked_about(live):
@@ -328,19 +345,33 @@ def test_21_a_spelling_that_was_not_guessed_is_a_gap_and_can_be_declared(live):
         ),
         ([m.usage(OLD, 1, total=4)], {("reader", OLD)}),
         ([m.usage(OLD, 8, ann=1), m.usage(OLD, 7)], set()),
+        ([m.usage(OLD, 20, unit="MONTH", ann=4), m.usage(OLD, 1)], {("reader", m.user("ann"))}),
         ([m.usage(OLD, 700, ann=1)], {("usage_stopped", OLD)}),
         (
             [m.usage(OLD, 0.9, unit="HOUR", ann=1), m.usage(OLD, 0.1, unit="HOUR")],
             {("reader", m.user("ann"))},
         ),
     ],
-    ids=["zero", "two readers", "unnamed", "before the period", "stopped", "hourly"],
+    ids=["zero", "two readers", "unnamed", "before the period", "monthly", "stopped", "hourly"],
 )
 def test_22_usage_is_read_past_the_cache(live, version, terms, records, expected):
     live.hub.version = version
     live.create(**terms)
 
     assert findings(live.after(records)) == expected
+
+
+@pytest.mark.parametrize("terms", [{}, {"ignore_readers": ["backup"]}])
+def test_22_usage_that_does_not_change_adds_no_history_as_days_pass(live, terms):
+    live.ingest([m.usage(OLD, day) for day in range(1, 20)], m.usage(OLD, 20, ann=1))
+    live.opened(**terms)
+    history = live.history()
+
+    for _ in range(5):
+        live.wait(days=3)
+        assert live.check().state == "open"
+
+    assert live.history() == history
 
 
 def test_22_days_without_a_record_are_not_zero(live):

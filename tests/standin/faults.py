@@ -25,6 +25,7 @@ class Faults:
     null_entities: bool = False
     empty_index: bool = False
     frozen_index: bool = False
+    empty_search: bool = False
     # Usage
     usage_denied: bool = False
     usage_fails: bool = False

@@ -61,7 +61,7 @@ class Resolvers:
         self.hub = hub
         self.store = hub.store
         self.faults = hub.faults
-        self._traversed = 0
+        self._traversed = set()
 
     def __call__(self, parent, info, **arguments):
         name = info.field_name
@@ -83,7 +83,7 @@ class Resolvers:
     def entities(self, urns):
         for urn in urns:
             unknown_env = self.hub.version < (1, 1) and urn.endswith(",PRD)")
-            if type_of(urn) not in TYPES or unknown_env or "\u241f" in urn:
+            if type_of(urn) not in TYPES or unknown_env or "\u241f" in urn or urn.endswith(",)"):
                 raise error(500, f"Cannot load {urn}")
         return urns
 
@@ -111,11 +111,11 @@ class Resolvers:
         far = 0 if direction == "INCOMING" else 2
         edges = [e for e in self.store.edges(urn, direction) if e[1] in types]
         edges = [e for e in edges if e[far] not in self.faults.lost_by_relationships]
-        if self._traversed >= 20_000:
+        if len(self._traversed) >= 20_000:
             edges = []
         random.shuffle(edges)
         page = edges[start : start + (count if count <= 10_000 else 5_000)]
-        self._traversed += len(page)
+        self._traversed.add(urn)
         shown = [edge for edge in page if edge[far] not in self.faults.hidden]
         rows = [{"type": edge[1], "entity": self._mapped(edge[far])} for edge in shown]
         return {"total": min(len(edges), 10_000) - (len(page) - len(shown)), "relationships": rows}
@@ -151,7 +151,7 @@ class Resolvers:
         return self.hub.usage_cache.setdefault((urn, start), self._usage(urn, start))
 
     def list_queries(self, start=0, count=20, **given):
-        found = self._queries[given["datasetUrn"]]
+        found = [] if self.faults.empty_search else self._queries[given["datasetUrn"]]
         page = [urn for urn in found[start : start + count] if urn not in self.faults.hidden]
         return {"total": len(found), "queries": page}
 
@@ -165,7 +165,7 @@ class Resolvers:
             and all(word in self._searchable(urn) for word in words)
         ]
         start = int(given.get("scrollId") or 0)
-        page = [] if self.faults.empty_index else found[start : start + count]
+        page = [] if self.faults.empty_search else found[start : start + count]
         cursor = str(start + count) if len(page) == count else None
         return {"nextScrollId": cursor, "searchResults": [{"entity": urn} for urn in page]}
 

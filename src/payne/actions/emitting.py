@@ -9,7 +9,7 @@ from typing import Any
 from payne.actions.settings import Progress
 from payne.catalog import edges
 from payne.catalog.aspects import SERIES
-from payne.catalog.base import Catalog, Reader
+from payne.catalog.base import Catalog, Period, Reader
 from payne.errors import CatalogError
 
 PATIENCE_SECONDS = 180
@@ -57,7 +57,8 @@ def _is_indexed(catalog: Catalog, urns: set[str], before: set[str], measured: se
         indexed = {
             edge for found in incoming.values() for edge in found.edges if edge.source in urns
         }
-        usage = reader.usage(measured, datetime.now(UTC).date(), exact=True)
+        today = datetime.now(UTC).date()
+        usage = reader.usage(measured, Period(today, today, exact=True))
         return (
             all(entity.exists for entity in entities.values())
             and wanted <= indexed

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 
 from payne.catalog import aspects as a
 from payne.catalog import describe
-from payne.catalog.base import Usage
+from payne.catalog.base import Period, Usage
 from payne.catalog.graph import Graph
 from payne.rules.evidence import Reads
 from payne.rules.people import Party
@@ -16,9 +16,8 @@ from payne.rules.terms import Terms
 _DAYS = {"SECOND": 1 / 86_400, "MINUTE": 1 / 1_440, "HOUR": 1 / 24, "DAY": 1, "WEEK": 7}
 _DAYS |= {"MONTH": 31, "QUARTER": 92, "YEAR": 366}
 _USE_PERIOD = timedelta(days=30)
-
-# Its first day, and whether the terms turn on who read on which day.
-_Period = tuple[date, bool]
+# A record that starts this long before the quiet period may still reach into it.
+_LONGEST_RECORD = timedelta(days=31)
 
 
 class ActivityLog:
@@ -28,7 +27,7 @@ class ActivityLog:
         self._graph = graph
         self._today = today
         self._activity: dict[str, Usage] = {}
-        self._usage: dict[_Period, dict[str, Usage]] = {}
+        self._usage: dict[Period, dict[str, Usage]] = {}
 
     def load(self, urns: Iterable[str]) -> None:
         """Fetch what `problem`, `last_ran`, `run_by` and `use` answer from."""
@@ -37,11 +36,11 @@ class ActivityLog:
 
     def load_usage(self, wanted: Iterable[tuple[str, Terms]]) -> None:
         """Fetch what `usage_problem` and `reads` answer from."""
-        by_period: dict[_Period, set[str]] = {}
+        by_period: dict[Period, set[str]] = {}
         for urn, terms in wanted:
             by_period.setdefault(self._quiet_period(terms), set()).add(urn)
         for period, urns in by_period.items():
-            self._usage[period] = dict(self._graph.reader.usage(sorted(urns), *period))
+            self._usage[period] = dict(self._graph.reader.usage(sorted(urns), period))
             self._graph.load(user for each in self._usage[period].values() for user in _users(each))
 
     def problem(self, urn: str) -> str:
@@ -108,9 +107,10 @@ class ActivityLog:
         )
         return max(counted, describe.summarised_use(self._graph[urn]), *totals, 0)
 
-    def _quiet_period(self, terms: Terms) -> _Period:
-        since = self._today - timedelta(days=terms.quiet_days)
-        return since, terms.require_usage or bool(terms.ignore_readers)
+    def _quiet_period(self, terms: Terms) -> Period:
+        quiet = timedelta(days=terms.quiet_days)
+        since, exact = self._today - quiet, terms.require_usage or bool(terms.ignore_readers)
+        return Period(since, since - quiet - _LONGEST_RECORD, exact)
 
     def _stamps(self, urn: str) -> list[a.Stamp]:
         run, query = self._graph[urn].get(a.RunProperties), self._graph[urn].get(a.QueryProperties)

@@ -48,6 +48,16 @@ class Usage(NamedTuple):
     problem: str = ""
 
 
+class Period(NamedTuple):
+    """The usage that a gate needs."""
+
+    # The first day of the quiet period, and the first day of interest before it.
+    since: date
+    earliest: date
+    # Unless set, the period's days with reads may come merged into one record.
+    exact: bool
+
+
 class Canary(NamedTuple):
     """Whether the edges that an entity's own aspects imply are in the catalog's index."""
 
@@ -88,11 +98,8 @@ class Reader(Protocol):
 
     def canaries(self, entities: Collection[Entity]) -> Mapping[str, Canary]: ...
 
-    def usage(self, urns: Collection[str], since: date, exact: bool) -> Mapping[str, Usage]:
-        """Datasets' usage from `since` on, or the newest if there is none.
-
-        Unless `exact`, the days that have reads may come merged into one record.
-        """
+    def usage(self, urns: Collection[str], period: Period) -> Mapping[str, Usage]:
+        """Datasets' usage from `earliest` on. If the quiet period has none, the newest there is."""
 
     def activity(self, urns: Collection[str], since: date) -> Mapping[str, Usage]:
         """When runs and queries ran. For anything else, a rough measure of use from `since` on."""

@@ -108,7 +108,11 @@ class Dependents:
             if problem := self._graph.reader_problem(urn) or self._graph.entity_problem(urn):
                 self.unread[urn] = problem
         found = links.readers(self._graph, group)
-        return {urn: found[urn] for urn in self._readable(found)}
+        readable = {urn: found[urn] for urn in self._readable(found)}
+        if self.unread:
+            # What could not be read may be the edge or aspect that explains a query.
+            return {urn: link for urn, link in readable.items() if link.via != "query"}
+        return readable
 
     def _readable(self, urns: Iterable[str]) -> Iterable[str]:
         # An entity that cannot be read may be soft-deleted, so it is unknown and not a failure.

@@ -141,6 +141,8 @@ class Gatherer:
 
         reading = Dependents(graph, self._activity, self._replacement_group(terms))
         writing = Dependents(graph, self._activity, frozenset())
+        if index_problem := graph.index_problem(self._witnesses(subject)):
+            reading.unread[terms.dataset] = index_problem
         consumers = reading.through_excused(members)
         writers = writing.writers(members) if terms.no_writers else ()
         twins = [
@@ -159,8 +161,10 @@ class Gatherer:
         replacement, unread_upstreams = self._replacement(subject)
 
         note("dataset", {urn: graph[urn].problem for urn in (*members, *owners)})
+        # An edge that is not seen may be a sibling's, with owners and usage of its own.
+        note("dataset", {terms.dataset: index_problem})
+        note("dataset", {urn: graph.edge_problem(urn) for urn in members})
         note("consumers", reading.unread | {urn: graph.entity_problem(urn) for urn in absent})
-        note("consumers", {terms.dataset: graph.index_problem(self._witnesses(subject))})
         twin_urns = graph.groups(twin.urn for twin in twins)
         note("consumers", {urn: self._activity.usage_problem(urn, terms) for urn in twin_urns})
         note("usage", {urn: self._activity.usage_problem(urn, terms) for urn in members})

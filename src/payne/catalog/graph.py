@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from payne.catalog import aspects as a
 from payne.catalog import describe, edges
 from payne.catalog.base import Canary, Edge, Edges, Entity, Reader
-from payne.rules.urns import entity_type, flow_of, is_dataset
+from payne.rules.urns import entity_type, flow_of, is_dataset, plain_path
 
 Group = frozenset[str]
 
@@ -57,13 +57,18 @@ class Graph:
             frontier = {urn for urn in found if not self.is_removed(urn)}
 
     def load_columns(self, urns: Iterable[str], earlier: Mapping[str, Iterable[str]]) -> None:
-        """Fetch the readers of columns: in the schema, a sibling's, or an `earlier` one."""
+        """Fetch the readers of columns: in the schema, a sibling's, or an `earlier` one.
+
+        The urns in `earlier` are the ones being retired, and get a closer look: in upper case too.
+        """
         columns = {
             urn: set(earlier.get(urn, ())).union(
                 *(describe.field_paths(self[each]) for each in self.group(urn))
             )
             for urn in _missing(urns, self._columns)
         }
+        for urn in columns.keys() & earlier.keys():
+            columns[urn] |= {plain_path(path).upper() for path in columns[urn]}
         self._columns.update(self.reader.column_readers(columns))
 
     def load_queries(self, urns: Iterable[str]) -> None:
@@ -80,11 +85,11 @@ class Graph:
         entities = [self[urn] for urn in _missing(urns, self._canaries)]
         self._canaries.update(self.reader.canaries(entities))
 
-    def vouch_for(self, urns: Iterable[str]) -> None:
+    def vouch_for(self, urns: Iterable[str], into: Collection[str] | None = None) -> None:
         """Count the edges in these entities' own aspects, even if the index has lost them."""
         for urn in urns:
             for edge in edges.edges_of(self[urn]):
-                if edges.via(edge):
+                if edges.via(edge) and (into is None or edge.target in into):
                     self._vouched.setdefault(edge.target, set()).add(edge)
         self._lineage.clear()
 
@@ -111,7 +116,8 @@ class Graph:
                 new = self._siblings(pending.pop()) - members
                 members |= new
                 pending += new
-            self._groups.update(dict.fromkeys(members, frozenset(members)))
+            # A group that was given out stays as it is, even if the index had lost a member.
+            self._groups.update(dict.fromkeys(_missing(members, self._groups), frozenset(members)))
         return self._groups[urn]
 
     def groups(self, urns: Iterable[str]) -> Group:
@@ -128,6 +134,9 @@ class Graph:
         """Readers that make no edge into the entity: of its columns, and recorded queries."""
         yield from self._columns[urn].edges
         yield from self._queries.get(urn, Edges()).edges
+
+    def recorded_queries(self, urns: Iterable[str]) -> set[str]:
+        return {edge.source for urn in urns for edge in self._queries.get(urn, Edges()).edges}
 
     def runs(self, job: str) -> Edges:
         return self._runs[job]
@@ -190,9 +199,12 @@ class Graph:
                 return problem
         if any(self._canaries[urn].seen or self._incoming[urn].edges for urn in witnesses):
             return ""
+        doubt = "nothing shows that DataHub's graph index is working."
+        if not any(self[urn].exists for urn in witnesses):
+            return doubt
         return (
-            "nothing shows that DataHub's graph index is working. Give the dataset an owner or a "
-            "container in DataHub, so that there is an edge to look for."
+            f"{doubt} Give the dataset or its replacement an owner, "
+            "so that there is an edge to look for."
         )
 
     def _siblings(self, urn: str) -> set[str]:

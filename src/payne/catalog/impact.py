@@ -50,7 +50,7 @@ def impacts(graph: Graph, datasets: Collection[str]) -> Iterator[Impact]:
     twins_of = {urn: twins.of(graph.group(urn), frozenset()) for urn in datasets}
     every_twin = graph.groups(twin for found in twins_of.values() for twin in found)
     graph.load_queries(members | every_twin)
-    readers = links.load_links(graph, members | every_twin, {})
+    readers = links.load_links(graph, members | every_twin, dict.fromkeys(members, ()))
     graph.load_canaries(members)
     index_problem = graph.index_problem(members)
     graph.load(owner for urn in readers for owner in describe.owners(graph[urn]))

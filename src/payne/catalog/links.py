@@ -35,6 +35,14 @@ def load_links(
 ) -> set[str]:
     """Fetch what `readers` and `writers` need for these expanded urns, and return the readers."""
     members = list(members)
+    # A query can reach the search index before the edge that it defines reaches the graph.
+    queries = graph.recorded_queries(members)
+    graph.load(queries)
+    subjects = {
+        e.target for urn in queries for e in edges.edges_of(graph[urn]) if e.kind == edges.QUERIES
+    }
+    graph.load(subjects)
+    graph.vouch_for(subjects, into=set(members))
     # Downstream first: a consumer's own aspects may name columns that no schema lists.
     graph.explore(members, graph.lineage)
     graph.load_columns(members, earlier_columns)
@@ -72,9 +80,7 @@ def writers(graph: Graph, group: Group) -> set[str]:
 
 
 def _building_queries(graph: Graph, group: Group) -> set[str]:
-    recorded = {
-        edge.source for urn in group for edge in graph.indirect(urn) if edge.kind == edges.QUERIES
-    }
+    recorded = graph.recorded_queries(group)
     building = recorded & set().union(*(_edge_queries(graph, urn, None) for urn in group))
     for query in recorded - building:
         properties = graph[query].get(a.QueryProperties)

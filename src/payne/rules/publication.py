@@ -80,6 +80,13 @@ def merged_deprecation(current: Deprecation, marks: Marks) -> Deprecation:
         None if time_is_ours else current.decommission_time,
         None if replacement_is_ours else current.replacement,
     )
+    if marks.tag is None and own_line and _ANY_GATE in note:
+        # A later gate found these fields filled. It inherits them, and takes them off in its turn.
+        head, _, tail = note.rpartition("(Payne set ")
+        inherited = f"{head}(Payne set {ours}, {tail}"
+        return Deprecation(
+            current.deprecated, inherited, current.decommission_time, current.replacement
+        )
     if marks.tag is None:
         return theirs
     time = theirs.decommission_time or (_millis(marks.deadline) if marks.deadline else None)

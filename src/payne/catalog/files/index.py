@@ -5,7 +5,7 @@ from datetime import date
 from functools import cached_property
 
 from payne.catalog import describe, edges
-from payne.catalog.base import Canary, Edge, Edges, Entity, Usage
+from payne.catalog.base import Canary, Edge, Edges, Entity, Period, Usage
 from payne.catalog.files.replay import Replay
 from payne.rules.people import GROUP, USER, handle
 from payne.rules.twins import twin_stem
@@ -48,8 +48,8 @@ class FileReader:
         """The index is made from the aspects in this very read, so it cannot lag."""
         return {each.urn: Canary(seen=True) for each in entities}
 
-    def usage(self, urns: Collection[str], since: date, exact: bool) -> Mapping[str, Usage]:
-        return self.activity(urns, since)
+    def usage(self, urns: Collection[str], period: Period) -> Mapping[str, Usage]:
+        return self.activity(urns, period.earliest)
 
     def activity(self, urns: Collection[str], since: date) -> Mapping[str, Usage]:
         return {urn: Usage(self._series.get(urn, {}).values()) for urn in urns}

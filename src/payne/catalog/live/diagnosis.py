@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from payne.catalog import aspects as a
+from payne.catalog.base import Period
 from payne.catalog.diagnosis import Check
 from payne.catalog.graph import Graph
 from payne.catalog.live import LiveCatalog, graphql, search
@@ -164,8 +165,8 @@ def _lineage(reader: LiveReader, sample: Sequence[str]) -> Check:
 
 def _usage(reader: LiveReader, sample: Sequence[str], today: date) -> Check:
     since = today - timedelta(days=30)
-    usage = [*reader.usage(sample, since, exact=False).values()]
-    answers = [*usage, *reader.usage(sample[:1], since, exact=True).values()]
+    usage = [*reader.usage(sample, Period(since, since, exact=False)).values()]
+    answers = [*usage, *reader.usage(sample[:1], Period(since, since, exact=True)).values()]
     if problem := next((each.problem for each in answers if each.problem), ""):
         return Check(
             "usage",

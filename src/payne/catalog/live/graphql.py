@@ -19,8 +19,6 @@ OPERATIONS = {
     match[1]: match[0]
     for match in re.finditer(r"^(?:query|mutation) (\w+).*?^}", _SOURCE, re.M | re.S)
 }
-# Past this many related urns in one request, the server answers empty with no error.
-_TRAVERSAL_LIMIT = 20_000
 
 
 class InvalidOperationError(CatalogError):
@@ -141,8 +139,6 @@ def _batch(
         failed.setdefault(index if known else None, error.summary)
     if None in failed or not isinstance(entities, list) or len(entities) != len(urns):
         return dict.fromkeys(urns, Failure(failed.get(None, "DataHub's answer left out entities.")))
-    if len(urns) > 1 and _related(entities) >= _TRAVERSAL_LIMIT:
-        return dict.fromkeys(urns, Failure("There are too many edges for one request."))
     rows: dict[str, _Row | Failure] = {}
     for index, (urn, entity) in enumerate(zip(urns, entities, strict=True)):
         if index in failed:
@@ -152,8 +148,3 @@ def _batch(
         else:
             rows[urn] = parse(entity, shape)
     return rows
-
-
-def _related(entities: list[Any]) -> int:
-    pages = (entity.get("page") for entity in entities if isinstance(entity, dict))
-    return sum(len(page.get("relationships") or ()) for page in pages if isinstance(page, dict))

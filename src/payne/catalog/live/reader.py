@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 
 from payne.catalog import edges
-from payne.catalog.base import Canary, Edge, Edges, Entity, Usage
+from payne.catalog.base import Canary, Edge, Edges, Entity, Period, Usage
 from payne.catalog.live import graphql, relationships, search, usage
 from payne.catalog.live.connection import Connection
 from payne.catalog.live.entities import fetch_entities
@@ -78,6 +78,7 @@ class LiveReader:
             if u.entity_type(urn) in _HAS_COLUMNS
             for path in paths
             for spelled in (path, u.plain_path(path), u.plain_path(path).lower())
+            if spelled
         }
         read = relationships.worth_reading(self.connection, spellings, _COLUMN_KINDS)
         indexed: dict[str, set[Edge]] = {urn: set() for urn in columns}
@@ -101,6 +102,9 @@ class LiveReader:
         }
 
     def queries(self, urns: Collection[str]) -> Mapping[str, Edges]:
+        if urns and not self._search_works:
+            empty = "DataHub's search index is empty, so its recorded queries cannot be listed."
+            return dict.fromkeys(urns, Edges(problem=empty))
         listed = search.fetch_queries(self.connection, urns)
         # Only a query's own subjects say which columns it reads.
         queries = self.entities({edge.source for found in listed.values() for edge in found.edges})
@@ -117,10 +121,10 @@ class LiveReader:
         }
 
     def canaries(self, entities: Collection[Entity]) -> Mapping[str, Canary]:
-        return relationships.fetch_canaries(self.connection, entities)
+        return relationships.fetch_canaries(self.connection, entities, self.entities)
 
-    def usage(self, urns: Collection[str], since: date, exact: bool) -> Mapping[str, Usage]:
-        return usage.fetch_usage(self.connection, urns, since, exact)
+    def usage(self, urns: Collection[str], period: Period) -> Mapping[str, Usage]:
+        return usage.fetch_usage(self.connection, urns, period)
 
     def activity(self, urns: Collection[str], since: date) -> Mapping[str, Usage]:
         return usage.fetch_activity(self.connection, urns, since)
@@ -160,6 +164,10 @@ class LiveReader:
             e.target for entity in self.entities(found).values() for e in edges.edges_of(entity)
         )
         return set(filter(u.is_dataset, [*found, *named]))
+
+    @cached_property
+    def _search_works(self) -> bool:
+        return bool(search.search(self.connection, _NAMES_DATASETS, "*", 1))
 
     @cached_property
     def _production_envs(self) -> Collection[str]:

@@ -1,6 +1,6 @@
 """Edges from DataHub's graph index, each list proven whole or marked with a problem."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from payne.catalog import aspects as a
 from payne.catalog import describe, edges
@@ -91,14 +91,34 @@ def worth_reading(
     }
 
 
-def fetch_canaries(connection: Connection, entities: Collection[Entity]) -> dict[str, Canary]:
+def fetch_canaries(
+    connection: Connection,
+    entities: Collection[Entity],
+    fetch: Callable[[set[str]], Mapping[str, Entity]],
+) -> dict[str, Canary]:
     implied = {each.urn: set(_implied(each)) for each in entities}
     wanted = [urn for urn in implied if implied[urn] and entity_type(urn) in _IN_GRAPHQL]
     variables = {"types": list(_CANARY_KINDS), "direction": "OUTGOING", "lineage": False}
     rows = graphql.for_urns(connection, "Edges", wanted, variables, _Related, _BATCH)
-    return {
-        urn: _canary(urn, implied[urn], rows[urn]) if urn in rows else Canary() for urn in implied
+    missing = {
+        urn: _missing(implied[urn], row) for urn, row in rows.items() if isinstance(row, _Related)
     }
+    # Deleting a table takes the edges into it, and leaves the aspects that name it.
+    upstreams = fetch({end for found in missing.values() for _, end in found if is_dataset(end)})
+    deleted = {urn for urn, entity in upstreams.items() if not entity.exists and not entity.problem}
+    canaries = dict.fromkeys(implied, Canary())
+    for urn, row in rows.items():
+        if isinstance(row, Failure):
+            canaries[urn] = Canary(problem=row.problem)
+        elif lacking := [end for _, end in missing[urn] if end not in deleted]:
+            canaries[urn] = Canary(
+                problem=f"DataHub's graph index lacks the edge from {name_of(urn)} to "
+                f"{name_of(lacking[0])}, which its metadata implies. The index is empty, behind or "
+                "damaged: wait for it, ingest again, or restore DataHub's indices."
+            )
+        else:
+            canaries[urn] = Canary(seen=len(missing[urn]) < len(implied[urn]))
+    return canaries
 
 
 def _hidden(row: _Related) -> bool:
@@ -181,19 +201,12 @@ def _implied(entity: Entity) -> Iterator[tuple[str, str]]:
         yield "IsPartOf", container.container
 
 
-def _canary(urn: str, implied: set[tuple[str, str]], row: _Related | Failure) -> Canary:
-    if isinstance(row, Failure):
-        return Canary(problem=row.problem)
-    shown = {(each.type, each.entity.urn) for each in row.page.relationships if each.entity}
-    missing = sorted(implied - shown)
+def _missing(implied: set[tuple[str, str]], row: _Related) -> list[tuple[str, str]]:
+    shown = [
+        (each.type, each.entity.urn)
+        for each in row.page.relationships
+        if each.entity and each.entity.type != "RESTRICTED"
+    ]
+    missing = sorted(implied.difference(shown))
     # An edge that is counted and not shown is in the index all the same.
-    unshown = row.raw.total - sum(
-        e.entity is not None and e.entity.type != "RESTRICTED" for e in row.page.relationships
-    )
-    if len(missing) <= unshown:
-        return Canary(seen=True)
-    return Canary(
-        problem=f"DataHub's graph index lacks the edge from {name_of(urn)} to "
-        f"{name_of(missing[0][1])}, which its metadata implies. The index is empty, behind or "
-        "damaged: wait for it, ingest again, or restore DataHub's indices."
-    )
+    return missing if len(missing) > row.raw.total - len(shown) else []

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from datetime import date
 
 from payne.catalog import aspects as a
-from payne.catalog.base import Usage
+from payne.catalog.base import Period, Usage
 from payne.catalog.live import graphql, rest
 from payne.catalog.live.connection import Connection
 from payne.catalog.live.graphql import Failure, InvalidOperationError
@@ -53,7 +53,7 @@ class _UsageRow(a.Part):
 
 
 class _RunRow(a.Part):
-    state: list[a.Activity] | None
+    state: list[a.Activity]
 
 
 class _UniqueOffsets:
@@ -64,26 +64,23 @@ class _UniqueOffsets:
         self._last = 0
 
     def next(self) -> int:
-        """Less than a day, in milliseconds."""
+        """Milliseconds: under an hour, to take in no earlier record. None recurs in a day."""
         with self._lock:
-            self._last = max(self._last + 1, time.time_ns() // 1_000_000)
-            return self._last % (_DAY - 1) + 1
+            self._last = max(self._last + 1, time.time_ns() // 25_000_000)
+            return self._last % (_DAY // 24 - 1) + 1
 
 
 _offsets = _UniqueOffsets()
 
 
-def fetch_usage(
-    connection: Connection, urns: Collection[str], since: date, exact: bool
-) -> dict[str, Usage]:
-    start = _millis(since)
+def fetch_usage(connection: Connection, urns: Collection[str], period: Period) -> dict[str, Usage]:
     try:
-        found = {} if exact else _summarised(connection, urns, start)
+        found = {} if period.exact else _summarised(connection, urns, period)
     except InvalidOperationError:
         # Before 1.3, GraphQL can only answer from the cache.
         found = {}
     left = [urn for urn in urns if urn not in found]
-    records = connection.each(lambda urn: _records(connection, urn, start), left)
+    records = connection.each(lambda urn: _usage_records(connection, urn, period), left)
     return found | dict(zip(left, records, strict=True))
 
 
@@ -92,11 +89,9 @@ def fetch_activity(connection: Connection, urns: Collection[str], since: date) -
     found = dict.fromkeys(urns, Usage())
     runs = [urn for urn in urns if entity_type(urn) == "dataProcessInstance"]
     for urn, row in graphql.for_urns(connection, "RunEvents", runs, {}, _RunRow, _BATCH).items():
-        found[urn] = (
-            Usage(problem=row.problem) if isinstance(row, Failure) else Usage(row.state or ())
-        )
+        found[urn] = Usage(problem=row.problem) if isinstance(row, Failure) else Usage(row.state)
     queries = [urn for urn in urns if entity_type(urn) == "query"]
-    records = connection.each(lambda urn: _records(connection, urn, 0), queries)
+    records = connection.each(lambda urn: _newest_records(connection, urn), queries)
     found.update(zip(queries, records, strict=True))
     try:
         datasets = _stats(connection, list(filter(is_dataset, urns)), _millis(since))
@@ -108,36 +103,58 @@ def fetch_activity(connection: Connection, urns: Collection[str], since: date) -
     return found
 
 
-def _summarised(connection: Connection, urns: Collection[str], start: int) -> dict[str, Usage]:
+def _summarised(connection: Connection, urns: Collection[str], period: Period) -> dict[str, Usage]:
     """What GraphQL's daily buckets can settle. Datasets that are left out need their records."""
-    found, silent = {}, []
-    for urn, stats in _stats(connection, urns, start).items():
-        if isinstance(stats, Failure):
-            found[urn] = Usage(problem=stats.problem)
-            continue
-        days = _days(stats, start)
-        busy = [day for day in days if day.total_sql_queries or day.unique_user_count]
-        users = tuple(
-            a.UserCount(each.user.urn if each.user else None, each.count, each.user_email)
-            for each in stats.aggregations.users or ()
-            if each.count
-        )
-        if busy:
-            found[urn] = Usage([*(day for day in days if day not in busy), _merged(busy, users)])
-        elif users:
-            # A bucket holds only the last record of its day, and an earlier one has reads.
-            continue
-        elif days:
-            found[urn] = Usage(days)
+    start, earliest = _millis(period.since), _millis(period.earliest)
+    inside = _stats(connection, urns, start)
+    measured = {
+        u for u, stats in inside.items() if isinstance(stats, _Stats) and _days(stats, start)
+    }
+    # Readers are summed over all that is asked for, so earlier days need a call of their own.
+    before = _stats(connection, measured, earliest)
+    before |= _stats(connection, set(urns) - measured, _DAY)
+    found = {}
+    for urn in urns:
+        recent, older = inside[urn], before[urn]
+        if isinstance(recent, Failure):
+            found[urn] = Usage(problem=recent.problem)
+        elif isinstance(older, Failure):
+            found[urn] = Usage(problem=older.problem)
         else:
-            silent.append(urn)
-    for urn, stats in _stats(connection, silent, _DAY).items():
-        found[urn] = (
-            Usage(problem=stats.problem)
-            if isinstance(stats, Failure)
-            else Usage(_days(stats, 0)[-1:])
-        )
+            earlier = [day for day in _days(older, 0) if day.timestamp_millis < start]
+            if (
+                records := _settled(earlier, _days(recent, start), recent.aggregations)
+            ) is not None:
+                found[urn] = Usage(records)
     return found
+
+
+def _settled(
+    earlier: list[a.Activity], days: list[a.Activity], totals: _Aggregations
+) -> list[a.Activity] | None:
+    users = tuple(
+        a.UserCount(each.user.urn if each.user else None, each.count, each.user_email)
+        for each in totals.users or ()
+        if each.count
+    )
+    if busy := list(filter(_has_reads, days)):
+        return [*earlier, *(day for day in days if not _has_reads(day)), _merged(busy, users)]
+    # A bucket holds only the last record of its day, so an earlier one may have the reads.
+    if users:
+        return None
+    # Nor does it say how long its record is: one that no other follows may cover a month.
+    last_read = max((day.timestamp_millis for day in earlier if _has_reads(day)), default=None)
+    if (
+        days
+        and last_read
+        and all(d.timestamp_millis != last_read + _DAY for d in (*earlier, *days))
+    ):
+        return None
+    return [*earlier, *days]
+
+
+def _has_reads(day: a.Activity) -> bool:
+    return bool(day.total_sql_queries or day.unique_user_count)
 
 
 def _stats(
@@ -185,20 +202,21 @@ def _merged(days: list[a.Activity], users: tuple[a.UserCount, ...]) -> a.Activit
     return a.Activity(first, span, total_sql_queries=total, user_counts=users)
 
 
-def _records(connection: Connection, urn: str, start: int) -> Usage:
+def _usage_records(connection: Connection, urn: str, period: Period) -> Usage:
+    usage = _newest_records(connection, urn, _millis(period.earliest))
+    times = [record.timestamp_millis for record in usage.records]
+    if len(times) >= _MOST_RECORDS and min(times) >= _millis(period.since):
+        return Usage(problem=f"it has {_MOST_RECORDS:,} usage records or more in the quiet period.")
+    if not usage.problem and max(times, default=0) < _millis(period.since):
+        return _newest_records(connection, urn)
+    return usage
+
+
+def _newest_records(connection: Connection, urn: str, start: int = 0) -> Usage:
     try:
-        records = rest.series(connection, urn, start, _MOST_RECORDS)
-        if len(records) >= _MOST_RECORDS and start:
-            return Usage(
-                problem=f"it has {_MOST_RECORDS:,} usage records or more in the quiet period."
-            )
-        if not records and start:
-            older = rest.series(connection, urn, 0, 100)
-            newest = max((each.timestamp_millis // _DAY for each in older), default=0)
-            records = [each for each in older if each.timestamp_millis // _DAY == newest]
+        return Usage(rest.series(connection, urn, start, _MOST_RECORDS))
     except rest.RefusalError as error:
         return Usage(problem=f"its usage could not be read. {error}")
-    return Usage(records)
 
 
 def _millis(day: date) -> int:

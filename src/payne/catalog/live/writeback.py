@@ -54,7 +54,8 @@ class WriteBack:
         return partial(graphql.one, self._connection, name, {"input": given}, object)
 
     def _current_deprecation(self) -> Deprecation:
-        aspect = self._aspect("deprecation")
+        # What is written hides the legacy aspect, so that one's content must be carried over.
+        aspect = self._aspect("deprecation") or self._aspect("datasetDeprecation")
         return Deprecation(
             bool(aspect.get("deprecated")),
             aspect.get("note") or "",
@@ -96,6 +97,11 @@ class WriteBack:
         for link in links:
             if link.get("description") == label and link.get("url") != url:
                 yield self._mutation("RemoveLink", resourceUrn=dataset, linkUrl=link.get("url"))
+                # That removes every link with this URL, another person's too.
+                for other in links:
+                    if other.get("url") == link.get("url") and other.get("description") != label:
+                        fields = {"linkUrl": other["url"], "label": other.get("description", "")}
+                        yield self._mutation("AddLink", resourceUrn=dataset, **fields)
         if url and all(link.get("url") != url for link in links):
             yield self._mutation("AddLink", resourceUrn=dataset, linkUrl=url, label=label)
 
