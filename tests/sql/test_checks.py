@@ -11,7 +11,18 @@ from tests.sql.shop import patch, result_of, review, rows, verdict
 PAID = "SELECT id, price FROM sales WHERE price > 10 AND state = 'paid'"
 MOVED = "SELECT id, gross AS price FROM sales_v2 WHERE gross > 10 AND stage = 'paid'"
 JOINED = "SELECT id, name FROM sales JOIN buyers USING (buyer)"
+BIG = "GROUP BY 1 HAVING count(*) > 1000 OR min(id) > 1"
+FIRST = "SELECT count(*) AS n FROM (SELECT id FROM {} LIMIT 500) t WHERE id > 1"
 WRONG = [
+    (
+        f"SELECT id FROM sales {BIG}",
+        f"SELECT id FROM sales_v2 {BIG.replace('> 1000', '>= 1000')}",
+        "refused",
+    ),
+    (FIRST.format("sales ORDER BY price"), FIRST.format("sales_v2 ORDER BY gross DESC"), "refused"),
+    (PAID, MOVED.replace("sales_v2", "archive.sales_v2"), "fields"),
+    (PAID.replace("sales", "shop.sales"), MOVED, "fields"),
+    (JOINED, "SELECT id, name FROM sales_v2 JOIN old.buyers ON client_id = buyer", "fields"),
     (PAID, PAID, "fields"),
     (PAID, MOVED + " AND id IN (SELECT id FROM sales)", "fields"),
     (PAID, MOVED.replace("sales_v2", "sales_v3"), "fields"),
@@ -51,6 +62,11 @@ WRONG = [
     ),
 ]
 RIGHT = [
+    (
+        "SELECT * FROM (SELECT id, buyer FROM sales) s JOIN buyers USING (buyer)",
+        "SELECT client_id AS buyer, id, name, "
+        "b.zone FROM sales_v2 JOIN buyers b ON buyer = client_id",
+    ),
     (PAID, MOVED),
     (PAID, "select S.id, S.gross price from sales_v2 S where S.gross > 10 and S.stage = 'paid'"),
     (PAID, "SELECT id, gross AS price FROM sales_v2 WHERE stage IN ('paid') AND 10 < gross"),

@@ -148,14 +148,14 @@ class Bound:
             and (not spelled or "start" in column.this.meta)
         } & table.columns.keys()
 
+    def prefixes(self, table: Table) -> set[tuple[str, ...]]:
+        """The qualifiers that the query adds to the name that the schemas give the table."""
+        names = (written_name(node, self.naming)[: -len(table.parts)] for node in self.reads(table))
+        return {tuple(p for p in name if p.lower() not in _DEFAULT_SCHEMAS) for name in names}
+
     def _reject_two_targets(self) -> None:
-        depth = len(self.tables.target.parts)
         names = {written_name(node, self.naming) for node in self.reads(self.tables.target)}
-        prefixes = {
-            tuple(part for part in name[:-depth] if part.lower() not in _DEFAULT_SCHEMAS)
-            for name in names
-        }
-        if len(prefixes) > 1:
+        if len(self.prefixes(self.tables.target)) > 1:
             raise UnsupportedError(
                 f"{listing(sorted('.'.join(name) for name in names))} may be different tables. "
                 "Give the target's full name, here and in the schemas."

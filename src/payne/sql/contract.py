@@ -39,6 +39,11 @@ def check_fields(before: Bound, after: Bound, fixture: Fixture) -> Check:
         return Check(
             "fields", "fail", f"The patch reads {listing(strangers)}, which has no schema."
         )
+    if elsewhere := _read_from_elsewhere(before, after):
+        detail = (
+            f"The patch qualifies {listing(elsewhere)} differently, so it may read another table."
+        )
+        return Check("fields", "fail", f"{detail} Give full names in the schemas.")
     if _loses_key(before, after):
         return Check("fields", "fail", "GROUP BY relies on a primary key, which a subquery hides.")
     # ClickHouse names expressions in WITH, which sqlglot does not resolve.
@@ -77,6 +82,19 @@ def _is_named(column: str, bound: Bound) -> bool:
 def _only_the_target_has(column: str, bound: Bound) -> bool:
     others = {table for _, table in bound.references if table} - {bound.tables.target}
     return not any(column in table.columns for table in others)
+
+
+def _read_from_elsewhere(before: Bound, after: Bound) -> list[str]:
+    tables, names = before.tables, []
+    for table in tables.all:
+        allowed = before.prefixes(table)
+        if table is tables.replacement:
+            allowed |= before.prefixes(tables.target)
+        if table is tables.replacement and len(table.parts) != len(tables.target.parts):
+            allowed.add(())
+        if after.prefixes(table) - (allowed or {()}):
+            names.append(table.name)
+    return names
 
 
 def _loses_key(before: Bound, after: Bound) -> bool:
@@ -143,14 +161,14 @@ def check_types(before: Bound, after: Bound, fixture: Fixture, proven: bool) -> 
         _, was, now = seen[place] if place < len(seen) else ("", "", "")
         if old.plain and new.plain:
             was, now = _declared(*old.inputs), _declared(*new.inputs)
-            if not same_type(was, now, before.naming):
-                changes.append(f"{name} goes from {was or 'no type'} to {now or 'no type'}")
-            elif not was:
+            if not was or not now:
                 doubts.append(name)
+            elif not same_type(was, now, before.naming):
+                changes.append(f"{name} goes from {was} to {now}")
             continue
         exact = fixture.described and before.naming.name == "duckdb"
         touched = any(table is target and column in retyped for table, column in old.inputs)
-        if was == now and not exact and place < len(inferred):
+        if was == now and not exact and place < len(inferred) and _is_cast(after, place):
             # DuckDB ignores lengths, which a hand-written cast may change.
             _, ours, theirs = inferred[place]
             was, now = (was, now) if same_type(ours, theirs, before.naming) else (ours, theirs)

@@ -10,7 +10,7 @@ from sqlglot.optimizer.pushdown_projections import pushdown_projections
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from payne.sql.binding import Bound, own_columns, source_of
-from payne.sql.constructs import function_name, takes_every_column
+from payne.sql.constructs import takes_every_column
 from payne.sql.parsing import visible_cte, written_name
 
 _MOVED = "payne_moved"
@@ -22,25 +22,6 @@ def only_names_changed(before: Bound, after: Bound) -> bool:
         return _same_when_unwrapped(before, after) or _same_when_resolved(before, after)
     except SqlglotError:
         return False
-
-
-def changed_logic(before: Bound, after: Bound) -> list[str]:
-    """The constants, functions and limits that only one side has: what examples may not reach."""
-
-    def logic(bound: Bound) -> set[str]:
-        found = set()
-        for node in (bound.tree or bound.parsed.query).walk():
-            # Casts and defaults are how a person restores a type or a NOT NULL.
-            restores = isinstance(node.parent, exp.Coalesce | exp.DataTypeParam)
-            if isinstance(node, exp.Limit | exp.Offset | exp.Fetch | exp.TableSample):
-                found.add(node.sql().strip())
-            elif isinstance(node, exp.Literal) and not restores:
-                found |= set() if isinstance(node.parent, exp.Limit) else {node.sql()}
-            elif not isinstance(node, exp.Cast | exp.Coalesce | exp.Connector | exp.Exists):
-                found.add(function_name(node).upper())
-        return found
-
-    return sorted(logic(before) ^ logic(after))
 
 
 def _same_when_unwrapped(before: Bound, after: Bound) -> bool:

@@ -12,12 +12,12 @@ from payne.sql import isolated
 from payne.sql.binding import Bound
 from payne.sql.column_types import duckdb_type
 from payne.sql.constructs import volatile_call
-from payne.sql.equivalence import changed_logic
 from payne.sql.generated_rows import TableRows, generate
 from payne.sql.given_rows import as_text, match_rows, same_data
 from payne.sql.isolated.jinja import MACRO
+from payne.sql.logic import changed_logic, row_limits
 from payne.sql.model import Result, Rows, UnsupportedError
-from payne.sql.runnable import is_ordered, row_limits, runnable
+from payne.sql.runnable import is_ordered, runnable
 from payne.sql.tables import Table
 from payne.text import count, listing, one_line
 
@@ -73,10 +73,12 @@ class _Pair:
         given = match_rows(rows, self.tables, self.needed)
         fixture = self._run(given, "the given rows")
         moved = self.tables.target in given and self.tables.replacement in given
+        if fixture.result == "fail" or (self.proven and fixture.result == "pass"):
+            return fixture
         alike = not moved or same_data(given, self.tables, self.used)
         if fixture.result == "unknown" and not alike:
             fixture.detail += " The two tables' rows differ in columns that the query reads."
-        if self.proven or fixture.result == "fail":
+        if self.proven:
             return fixture
         self.compensates = not alike and self._differs_on_equal_data(given)
         if self.compensates:

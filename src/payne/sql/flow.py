@@ -31,7 +31,12 @@ def output_flows(bound: Bound) -> list[Flow] | None:
     scopes = traverse_scope(bound.tree) if bound.tree else []
     if not scopes:
         return None
-    return [flow for _, flow in _Analysis(bound, scopes).outputs(scopes[-1])] or None
+    analysis = _Analysis(bound, scopes)
+    # CTEs first, in order, so that a long chain of them needs no deep recursion.
+    for scope in scopes:
+        if scope.is_cte and isinstance(scope.expression, exp.Select):
+            analysis.outputs(scope)
+    return [flow for _, flow in analysis.outputs(scopes[-1])] or None
 
 
 def _any(values: Iterable[bool | None]) -> bool | None:

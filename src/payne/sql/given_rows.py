@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from decimal import Decimal, InvalidOperation
+from collections.abc import Callable
+from decimal import Context, Decimal
 from typing import Any
 
 from sqlglot import exp
@@ -15,6 +16,8 @@ from payne.sql.model import Rows
 from payne.sql.tables import Table, Tables, match_name
 from payne.text import did_you_mean, listing, one_line
 
+_NULLS = ("", "NULL", "\\N", "NA", "N/A", "#N/A")
+_EVERY_DIGIT = Context(prec=80)
 _ISO_DATES = "Write dates like 2025-01-31."
 _DOTTED_DATE = re.compile(r"\A(\d\d?)\.(\d\d?)\.(\d{4})")
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d")
@@ -62,33 +65,55 @@ def _records(
             + did_you_mean(absent[0], strangers).replace("Did you mean", "Is it"),
             f"They have {listing(headings, 12)}. Name the columns as the schema does.",
         )
-    kinds = {key: duckdb_type(spec.type, tables.naming) for key, spec in table.columns.items()}
+    readers = {
+        heading: (key, _reader(duckdb_type(table.columns[key].type, tables.naming)))
+        for heading, key in keys.items()
+        if key
+    }
     result = []
     for number, record in enumerate(records, 1):
         row = dict.fromkeys(table.columns)
-        for heading, value in record.items():
-            if key := keys[heading]:
-                row[key] = _value(value, kinds[key], f"Row {number} of {table.name}, {heading}")
+        for heading in record.keys() & readers.keys():
+            key, read = readers[heading]
+            try:
+                row[key] = read(record[heading])
+            except PayneError as error:
+                cause, *fix = error.lines
+                raise PayneError(
+                    f"Row {number} of {table.name}, {heading}: {cause}", *fix
+                ) from None
         result.append(row)
     return result
 
 
-def _value(value: Any, kind: exp.DataType, place: str) -> Any:
-    if value is None or kind.is_type(*exp.DataType.TEXT_TYPES):
-        return value
-    if isinstance(value, str):
+def _reader(kind: exp.DataType) -> Callable[[Any], Any]:
+    is_text = kind.is_type(*exp.DataType.TEXT_TYPES)
+    is_number = kind.is_type(*exp.DataType.NUMERIC_TYPES)
+    is_time = kind.is_type(*exp.DataType.TEMPORAL_TYPES)
+    is_exact = kind.is_type(*exp.DataType.INTEGER_TYPES, "decimal") and not kind.is_type("bit")
+    sizes = [each.name for each in kind.expressions]
+    is_sized = bool(sizes) or not kind.is_type("decimal")
+    decimals = int(sizes[1]) if is_exact and len(sizes) > 1 else 0
+
+    def read(value: Any) -> Any:
+        if is_text or not isinstance(value, str):
+            return value
         value = value.strip()
-        if value.upper() in ("", "NULL", "\\N", "NA", "N/A", "#N/A"):
+        if value.upper() in _NULLS:
             return None
-        if kind.is_type(*exp.DataType.NUMERIC_TYPES):
+        if is_number:
             value = _without_separators(value)
-        elif kind.is_type(*exp.DataType.TEMPORAL_TYPES):
-            value = _DOTTED_DATE.sub(r"\3-\2-\1", value)
-            if _YEAR_LAST.match(value):
-                raise PayneError(f"{place}: {value} can be read in several ways.", _ISO_DATES)
-    if kind.is_type(*exp.DataType.INTEGER_TYPES, "decimal") and not isinstance(value, bool):
-        _reject_rounding(value, kind, place)
-    return value
+        if is_time and _YEAR_LAST.match(value := _DOTTED_DATE.sub(r"\3-\2-\1", value)):
+            raise PayneError(f"{value} can be read in several ways.", _ISO_DATES)
+        # DuckDB would round silently, and so hide a difference.
+        if is_exact and _decimals(value) > decimals and is_sized:
+            raise PayneError(
+                f"{value} has more decimals than {kind.sql()} holds.",
+                "Correct the value, or the column's type in the schemas.",
+            )
+        return value
+
+    return read
 
 
 def _without_separators(number: str) -> str:
@@ -102,23 +127,17 @@ def _without_separators(number: str) -> str:
     return number
 
 
-def _reject_rounding(value: Any, kind: exp.DataType, place: str) -> None:
-    """DuckDB would round silently, and so hide a difference."""
+def _decimals(number: str) -> int:
     try:
-        exponent = Decimal(str(value)).normalize().as_tuple().exponent
-    except InvalidOperation:
+        exponent = Decimal(number).normalize(_EVERY_DIGIT).as_tuple().exponent
+    except ArithmeticError:
+        exponent = "n"
+    if not isinstance(exponent, int):
         raise PayneError(
-            f"{place}: {one_line(str(value), 40)} is not a plain number.",
+            f"{one_line(number, 40)} is not a plain number.",
             "Write it like 1234.50, with no thousands separator or unit.",
-        ) from None
-    given = [each.name for each in kind.expressions]
-    scale = int(given[1]) if len(given) > 1 else 0
-    sized = given or not kind.is_type("decimal")
-    if sized and isinstance(exponent, int) and -exponent > scale and not isinstance(value, float):
-        raise PayneError(
-            f"{place}: {value} has more decimals than {kind.sql()} holds.",
-            "Correct the value, or the column's type in the schemas.",
         )
+    return -exponent
 
 
 def as_text(value: Any) -> str | None:
@@ -140,6 +159,6 @@ def same_data(rows: TableRows, tables: Tables, columns: set[str]) -> bool:
 def _comparable(value: Any) -> object:
     text = as_text(value)
     try:
-        return text and str(Decimal(text).normalize())
+        return text and str(Decimal(text).normalize(_EVERY_DIGIT))
     except ArithmeticError:
         return text

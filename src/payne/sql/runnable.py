@@ -14,14 +14,11 @@ def is_ordered(bound: Bound) -> bool:
     return _ordering(bound.parsed.query).args.get("order") is not None
 
 
-def row_limits(bound: Bound) -> list[str]:
-    clauses = bound.parsed.query.find_all(exp.Limit, exp.Offset, exp.Fetch, exp.TableSample)
-    return sorted(clause.sql() for clause in clauses)
-
-
 def runnable(bound: Bound) -> list[str]:
     """The query as it is, then with the ties of its ORDER BY or LIMIT broken up and down."""
     query = normalize_identifiers(bound.flattened(), dialect=bound.naming.dialect)
+    if bound.naming.name != "duckdb" and bound.tree and _star_over_shared_keys(bound):
+        query = bound.tree.copy()
     for hint in list(query.find_all(exp.WithTableHint, exp.Hint, exp.QueryOption)):
         hint.pop()
     as_it_is = _own_text(bound) if bound.naming.name == "duckdb" else _translated(query)
@@ -40,6 +37,13 @@ def runnable(bound: Bound) -> list[str]:
         top.set("order", exp.Order(expressions=[*keys, *places]))
         texts.append(_translated(query))
     return texts
+
+
+def _star_over_shared_keys(bound: Bound) -> bool:
+    """Most engines put a USING key first in a star. DuckDB does not, so the star is spelled out."""
+    query = bound.parsed.query
+    shares = any(j.args.get("using") or j.method == "NATURAL" for j in query.find_all(exp.Join))
+    return shares and isinstance(query, exp.Query) and query.is_star and not bound.has_hidden_use
 
 
 def _ordering(query: exp.Expr) -> exp.Expr:

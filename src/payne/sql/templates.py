@@ -75,7 +75,8 @@ def table_of(parts: tuple[str, ...], tables: Tables) -> Table | None:
 
 def _spelled(parts: tuple[str, ...], tables: Tables) -> str:
     table = table_of(parts, tables)
-    stored = table.parts[-len(parts) :] if table else map(tables.naming.word, parts)
+    known = table.parts[-len(parts) :] if table else ()
+    stored = [*map(tables.naming.word, parts[: len(parts) - len(known)]), *known]
     return ".".join(map(tables.naming.spell, stored))
 
 
