@@ -97,6 +97,7 @@ DIALECTS = [
     ("teradata", "SEL price FROM sales", "gross AS price"),
 ]
 NO_PATCH = [
+    ("postgres", "SELECT price FROM sales SEMI JOIN buyers USING (buyer)", "refused"),
     ("postgres", "SELECT s FROM sales s", "refused"),
     ("mysql", "SELECT price /*! , state */ FROM sales", "refused"),
     ("postgres", "SELECT NULL::sales AS n, price FROM sales", "refused"),

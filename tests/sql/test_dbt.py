@@ -7,6 +7,15 @@ from tests.sql.shop import patch, result_of, review, rows, verdict
 
 SALES, V2 = "{{ ref('sales') }}", "{{ ref('sales_v2') }}"
 READY = [
+    (
+        f"with sales_v2 as (select 1 as id) select price from {SALES} s, sales_v2",
+        f"{V2} s, sales_v2",
+    ),
+    (f"with sales as (select 1 as id) select price from {SALES} s, sales", f"{V2} s, sales"),
+    (
+        f"{{{{ config(meta={{'a': {{'b': 1}}}}) }}}} select price from {SALES}",
+        f"as price from {V2}",
+    ),
     ("select price from {{ref( 'sales' )}}", "select gross as price from {{ref( 'sales_v2' )}}"),
     ('select price from {{ ref("shop", "sales") }} s', '"shop", "sales_v2"'),
     (f"select sales.price from {SALES}", f"sales.gross as price from {V2} as sales"),
@@ -41,6 +50,7 @@ READY = [
     ),
 ]
 REFUSED = [
+    f"{{% snapshot s %}} select id from {SALES} {{% endsnapshot %}}",
     f"select {{{{ utils.star(ref('sales')) }}}} from {SALES}",
     "{% set t = ref('sales') %} select price from {{ t }}",
     "{% for n in ['sales'] %} select price from {{ ref(n) }} {% endfor %}",

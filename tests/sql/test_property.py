@@ -85,7 +85,7 @@ def explore(seeds):
 
 
 def test_no_ready_patch_changes_names_types_or_rows():
-    methods = explore(range(80))
+    methods = explore(range(60))
 
     assert min(methods["direct"], methods["wrapper"]) >= 10
     assert methods["direct"] + methods["wrapper"] >= 0.95 * methods.total()

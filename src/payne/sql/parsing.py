@@ -14,6 +14,8 @@ from payne.sql.naming import Naming
 from payne.text import one_line
 
 MAX_CHARACTERS = 500_000
+# dbt qualifies what ref() returns, so no CTE can capture it. This stands for that schema.
+REF_SCHEMA = "_dbt_"
 
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
 _SIDE_EFFECTS = re.compile(
@@ -158,7 +160,7 @@ def written_name(table: exp.Table, naming: Naming) -> tuple[str, ...]:
         parts.insert(1, "")
     if table.parts[-1].args.get("temporary") or table.parts[-1].args.get("global_"):
         parts[-1] = f"#{parts[-1]}"
-    return tuple(parts)
+    return tuple(part for part in parts if part.lower() != REF_SCHEMA)
 
 
 def stored_tables(query: exp.Expr, naming: Naming) -> list[exp.Table]:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from payne.sql import isolated
 from payne.sql.isolated.jinja import NAME_EDGE, NAME_GAP
 from payne.sql.model import UnsupportedError
-from payne.sql.parsing import InvalidError
+from payne.sql.parsing import REF_SCHEMA, InvalidError
 from payne.sql.tables import Table, Tables, same_ending
 from payne.text import one_line
 
-_TAG = re.compile(r"\{#.*?#\}|\{\{.*?\}\}|\{%.*?%\}", re.S)
+_WITH_DICTS = r"\{\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}\}"
+_TAG = re.compile(rf"\{{#.*?#\}}|{_WITH_DICTS}|\{{\{{.*?\}}\}}|\{{%.*?%\}}", re.S)
 _SURELY_DBT = re.compile(r"\{\{-?\s*(ref|source|config|var|env_var)\s*\(")
 _OPENER = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/|(\{[{%#])", re.S)
 _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
@@ -77,7 +78,8 @@ def _spelled(parts: tuple[str, ...], tables: Tables) -> str:
     table = table_of(parts, tables)
     known = table.parts[-len(parts) :] if table else ()
     stored = [*map(tables.naming.word, parts[: len(parts) - len(known)]), *known]
-    return ".".join(map(tables.naming.spell, stored))
+    spelled = ".".join(map(tables.naming.spell, stored))
+    return spelled if len(parts) > 1 else f"{REF_SCHEMA}.{spelled}"
 
 
 def render(texts: list[str], tables: Tables) -> list[list[str]]:

@@ -16,6 +16,7 @@ _SYSTEM_COLUMN = re.compile(
     re.I,
 )
 _STORAGE = ("version", "when", "changes", "partition", "system_time", "indexed")
+_NO_SEMI_JOIN = (*POSTGRES_FAMILY, "mysql", "tsql", "oracle", "sqlite", "snowflake", "bigquery")
 _AUTO_FORMAT = re.compile(r"\bFOR\s+(XML|JSON)\s+AUTO\b", re.I)
 _EXECUTABLE_COMMENT = re.compile(r"/\*M?!")
 
@@ -68,6 +69,9 @@ def _to_its_name(bound: Bound) -> Iterator[str]:
 
     if bound.naming.name in MYSQL_FAMILY and _EXECUTABLE_COMMENT.search(text):
         yield "has a /*! comment, which the engine runs and Payne cannot read"
+    semi = any(join.is_semi_or_anti_join for join in bound.parsed.query.find_all(exp.Join))
+    if semi and bound.naming.name in _NO_SEMI_JOIN:
+        yield f"has SEMI or ANTI before JOIN, which {bound.naming.name} reads as an alias"
     if _AUTO_FORMAT.search(text):
         yield "uses FOR XML AUTO or FOR JSON AUTO, whose output is named after its tables"
     for node in bound.parsed.query.walk():

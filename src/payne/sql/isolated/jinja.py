@@ -82,10 +82,10 @@ def _source(source_name: object, table_name: object) -> str:
 def render_variants(texts: list[str]) -> dict[str, Any]:
     try:
         return {"variants": _variants(texts)}
-    except TemplateAssertionError:
-        # One of dbt's own filters is missing here. The template may well be sound.
-        raise
     except TemplateSyntaxError as error:
+        # With one of dbt's own filters or tags missing here, the template may well be sound.
+        if isinstance(error, TemplateAssertionError) or "unknown tag" in str(error):
+            raise
         return {"broken": f"Line {error.lineno} of the template: {error.message}"}
 
 
