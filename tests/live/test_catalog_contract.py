@@ -12,10 +12,10 @@ import pytest
 
 from payne.actions.emitting import emit_and_wait
 from payne.actions.impact import impact_of
+from payne.catalog import proposals as p
 from payne.catalog.files import FileCatalog
 from payne.catalog.live import LiveCatalog
 from payne.catalog.live.address import Address, split_url
-from payne.demo import proposals as p
 from payne.errors import PayneError
 from tests.support import metadata as m
 from tests.support.world import World, findings, live_catalog

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import logging
-import shutil
 import ssl
 import subprocess
 
@@ -15,7 +14,7 @@ from payne.catalog.live import connection
 from tests.standin.faults import Faults
 from tests.standin.server import TOKEN, DataHub
 from tests.support import metadata as m
-from tests.support.needs import missing_program
+from tests.support.needs import program
 from tests.support.sweep import sweep
 from tests.support.world import live_catalog
 
@@ -185,8 +184,7 @@ def test_a_bad_url_or_token_is_refused_without_repeating_it(cli, catalog, token,
 
 
 def test_a_private_ca_is_trusted_only_when_it_is_named(cli, hub):
-    if not shutil.which("openssl"):
-        missing_program("openssl is not installed")
+    program("openssl")
     request = (
         "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem "
         "-days 2 -subj /CN=test"

@@ -10,6 +10,8 @@ import psycopg
 import pytest
 
 from payne.demo import finance
+from payne.sandbox.ingestion import ingest
+from payne.sandbox.warehouse import Warehouse
 from tests.standin.server import TOKEN
 from tests.support import metadata as m
 from tests.support.needs import missing_program
@@ -86,10 +88,11 @@ def test_the_sdk_reads_back_what_payne_published(sdk, live):
     )
 
 
-def test_datahubs_models_accept_the_finance_scenario(sdk):
-    now = datetime.now(UTC)
+def test_datahubs_models_accept_the_finance_scenario(sdk, tmp_path):
+    now, warehouse = datetime.now(UTC), Warehouse(tmp_path / "sandbox.duckdb")
+    warehouse.rebuild(finance.WAREHOUSE)
     broken = m.record(m.OLD, "status", {"remove": True})
 
-    assert sdk("invalid", proposals=[*finance.day1(now), *finance.day2_consumer(now), broken]) == [
+    assert sdk("invalid", proposals=[*finance.day1(now), *ingest(warehouse, now), broken]) == [
         broken
     ]

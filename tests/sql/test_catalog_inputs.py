@@ -8,10 +8,7 @@ from payne.actions.settings import open_catalog
 from payne.actions.sql_inputs import catalog_inputs
 from payne.catalog import aspects, describe, names
 from payne.catalog.graph import Graph
-from payne.demo import finance
 from payne.errors import PayneError
-from payne.rules.urns import name_of
-from payne.sql.model import ColumnSpec, Move
 from payne.sql.patch import prepare
 from tests.support import metadata as m
 from tests.support.needs import shared
@@ -29,24 +26,6 @@ def inputs(tmp_path, records, sql, target=m.OLD, replacement=m.V2, **more):
     with open_catalog([str(tmp_path / "catalog.json")], lambda _: None).read() as reader:
         more = {"dialect": None, "renames": {}} | more
         return catalog_inputs(Graph(reader), sql, target=target, replacement=replacement, **more)
-
-
-def test_the_finance_consumer_changes_by_two_lines():
-    old, new = name_of(finance.LEGACY), name_of(finance.REPLACEMENT)
-    sql = finance._CLOSE_SQL.format(source=old, net_revenue="net_revenue_adjusted")
-    tables = {old: finance._LEGACY_COLUMNS, new: finance._REPLACEMENT_COLUMNS}
-    schemas = {t: {c: ColumnSpec(kind, True) for c, kind in cs.items()} for t, cs in tables.items()}
-    renames = {"net_revenue_adjusted": "adjusted_net_revenue", "load_id": None}
-
-    result = prepare(sql, Move("duckdb", old, new, renames), schemas)
-
-    assert {each.result for each in result.checks} == {"pass"}
-    assert [line for line in result.diff.splitlines()[2:] if line[0] in "+-"] == [
-        "-    net_revenue_adjusted",
-        "-FROM finance.legacy_revenue_rollup",
-        "+    adjusted_net_revenue AS net_revenue_adjusted",
-        "+FROM finance.revenue_v2",
-    ]
 
 
 @pytest.mark.parametrize(

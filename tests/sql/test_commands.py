@@ -1,7 +1,6 @@
 """payne sql, driven as a user would."""
 
 import json
-import shutil
 import subprocess
 
 import duckdb
@@ -11,7 +10,7 @@ from typer.testing import CliRunner
 
 from payne.cli import app
 from tests.sql import shop
-from tests.support.needs import missing_program
+from tests.support.needs import program
 
 QUERY = "-- Größe\nSELECT id,\n\tprice\nFROM sales"
 PATCHED = "-- Größe\nSELECT id,\n\tgross AS price\nFROM sales_v2"
@@ -35,8 +34,7 @@ def run(cli):
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 def test_git_applies_the_diff(run, save):
-    if not shutil.which("git"):
-        missing_program("git is not installed")
+    program("git")
     (run.path / "my models").mkdir()
     name = run.file(save(QUERY), "my models/é.sql")
 

@@ -1,6 +1,7 @@
 """What some tests need from outside the repository."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,11 @@ def missing_program(what):
     if os.environ.get("CI", "").lower() not in ("", "0", "false"):
         pytest.fail(f"{what}, and CI must not skip this test")
     pytest.skip(what)
+
+
+def program(name):
+    if not shutil.which(name):
+        missing_program(f"{name} is not installed")
 
 
 def shared(path):

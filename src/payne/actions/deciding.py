@@ -14,18 +14,18 @@ from payne.rules.draft import Draft
 from payne.rules.durations import parse_duration
 from payne.rules.report import report
 
-_LONGEST_REASON = 2_000
+_LONGEST_TEXT = 2_000
 
 
 def approve(workspace: Workspace, name: str, actor: Actor, seen: str) -> Outcome:
     """Read the catalog again, and approve if it still shows the fingerprint `seen`."""
     warnings: list[str] = []
 
-    def decide(draft: Draft) -> None:
+    def step(draft: Draft) -> None:
         decisions.approve(draft, seen, actor.identified)
         warnings.extend(warnings_for(draft))
 
-    return read_then(workspace, [name], actor, decide)[0]._replace(warnings=tuple(warnings))
+    return read_then(workspace, [name], actor, step)[0]._replace(warnings=tuple(warnings))
 
 
 def retire(workspace: Workspace, name: str, actor: Actor) -> Outcome:
@@ -34,27 +34,32 @@ def retire(workspace: Workspace, name: str, actor: Actor) -> Outcome:
 
 def decline(workspace: Workspace, name: str, actor: Actor, reason: str) -> Outcome:
     """Reads no catalog: an approval can be taken back during an outage."""
-    return _decide(workspace, name, actor, lambda d: decisions.decline(d, _reason(reason)))
+    return decide(
+        workspace, name, actor, lambda d: decisions.decline(d, given_text(reason, "--reason"))
+    )
 
 
 def waive(
     workspace: Workspace, name: str, actor: Actor, finding: str, reason: str, until: str | None
 ) -> Outcome:
-    def decide(draft: Draft) -> None:
+    def step(draft: Draft) -> None:
         end = None if until is None else _end_of_waiver(until, draft.now)
-        decisions.waive(draft, finding, _reason(reason), end)
+        decisions.waive(draft, finding, given_text(reason, "--reason"), end)
 
-    return _decide(workspace, name, actor, decide)
+    return decide(workspace, name, actor, step)
 
 
 def unwaive(workspace: Workspace, name: str, actor: Actor, finding: str) -> Outcome:
-    return _decide(workspace, name, actor, lambda draft: decisions.unwaive(draft, finding))
+    return decide(workspace, name, actor, lambda draft: decisions.unwaive(draft, finding))
 
 
 def cancel(workspace: Workspace, name: str, actor: Actor, reason: str = "") -> Outcome:
     """The gate ends even if its marks cannot be taken off DataHub just now."""
-    outcome = _decide(
-        workspace, name, actor, lambda d: decisions.cancel(d, reason and _reason(reason))
+    outcome = decide(
+        workspace,
+        name,
+        actor,
+        lambda d: decisions.cancel(d, reason and given_text(reason, "--reason")),
     )
     if outcome.gate.publication is None:
         return outcome
@@ -69,14 +74,13 @@ def cancel(workspace: Workspace, name: str, actor: Actor, reason: str = "") -> O
     return Outcome(outcome.gate, warnings=(f"{left} {fault}",) if fault else ())
 
 
-def _decide(
-    workspace: Workspace, name: str, actor: Actor, decide: Callable[[Draft], None]
-) -> Outcome:
+def decide(workspace: Workspace, name: str, actor: Actor, step: Callable[[Draft], None]) -> Outcome:
+    """Take a step on the stored evidence, without reading the catalog."""
     with workspace.store.writing() as gates:
         (record,) = gates.load([name], lock=True)
         draft, refusal = gates.draft(record, actor.name), None
         try:
-            decide(draft)
+            step(draft)
         except RefusedError as error:
             refusal = error
         gates.save(draft)
@@ -85,9 +89,9 @@ def _decide(
         return Outcome(report(draft.status), refusal)
 
 
-def _reason(text: str) -> str:
-    if not 0 < len(text.strip()) <= _LONGEST_REASON:
-        raise PayneError(f"Give a --reason of 1 to {_LONGEST_REASON:,} characters.")
+def given_text(text: str, flag: str) -> str:
+    if not 0 < len(text.strip()) <= _LONGEST_TEXT:
+        raise PayneError(f"Give a {flag} of 1 to {_LONGEST_TEXT:,} characters.")
     return text.strip().encode(errors="replace").decode()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from payne.actions.textfiles import read_bytes
 from payne.errors import PayneError
 
 MAX_BYTES = 4 * 2**20
@@ -27,15 +28,7 @@ class Mapping(dict[str, Any]):
 
 
 def read_documents(path: Path) -> list[Any]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise PayneError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise PayneError(
-            f"{path} is larger than {MAX_BYTES // 2**20} MiB. Split it into several files."
-        )
+    data = read_bytes(path, MAX_BYTES)
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig")

@@ -54,9 +54,23 @@ def gate_url(name: str) -> str:
 def database_url(given: str | None) -> str:
     if url := given or os.environ.get("PAYNE_DATABASE_URL"):
         return url
+    return f"sqlite:///{_data_folder() / 'payne.db'}"
+
+
+def sandbox_path(catalog: "Catalog") -> Path:
+    """Among the metadata files, under a name that is not read; for a server, with user data."""
+    from payne.catalog.files import FileCatalog
+    from payne.rules.values import digest
+
+    if isinstance(catalog, FileCatalog):
+        return catalog.paths[-1] / ".sandbox.duckdb"
+    return _data_folder() / f"sandbox-{digest(catalog.name)[:12]}.duckdb"
+
+
+def _data_folder() -> Path:
     import platformdirs
 
-    return f"sqlite:///{platformdirs.user_data_path('payne', appauthor=False) / 'payne.db'}"
+    return platformdirs.user_data_path("payne", appauthor=False)
 
 
 def actor(given: str | None) -> str:

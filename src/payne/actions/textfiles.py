@@ -47,14 +47,19 @@ class TextFile(NamedTuple):
             ) from None
 
 
-def read_text(path: Path) -> TextFile:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise PayneError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise PayneError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Give a smaller file.")
+    if len(data) > limit:
+        raise PayneError(f"{path} is larger than {limit // 2**20} MiB. Give a smaller file.")
+    return data
+
+
+def read_text(path: Path) -> TextFile:
+    data = read_bytes(path, MAX_BYTES)
     for encoding in _encodings(data):
         try:
             text = data.decode(encoding)
@@ -71,3 +76,9 @@ def _encodings(data: bytes) -> list[str]:
     if data.startswith(codecs.BOM_UTF16_BE) or data[:1] == b"\0":
         return ["utf-16-be"]
     return ["utf-8", "cp1252"]
+
+
+def path_for_diff(file: Path) -> str:
+    """The path by which `git apply` finds the file: from here, or else from its own folder."""
+    real, here = file.resolve(), Path.cwd().resolve()
+    return real.relative_to(here).as_posix() if real.is_relative_to(here) else real.name

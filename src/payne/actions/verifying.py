@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from payne.actions.textfiles import read_bytes
 from payne.errors import PayneError
 from payne.rules import receipt
 
@@ -39,17 +40,10 @@ def verify_receipt(path: Path) -> Verification:
 
 
 def _read(path: Path) -> Any:
+    data = read_bytes(path, MAX_BYTES)
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise PayneError(
-                f"{path} is larger than {MAX_BYTES // 2**20} MiB, so it is not a receipt."
-            )
         document = json.loads(data, object_pairs_hook=_without_repeats)
         json.dumps(document, ensure_ascii=False).encode()
-    except OSError as error:
-        raise PayneError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except json.JSONDecodeError as error:
         place = f"{path}, line {error.lineno}, column {error.colno}"
         raise PayneError(f"{place}: this is not whole JSON ({error.msg}).", _GET_ONE) from None

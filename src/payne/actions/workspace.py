@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from payne.errors import RefusedError
@@ -19,6 +20,8 @@ class Workspace:
     # Called only by actions that read it, so that the rest work with no catalog set.
     catalog: Callable[[], "Catalog"]
     progress: Callable[[str], None] = lambda _: None
+    # Default: where `payne demo seed` puts it for this catalog.
+    sandbox: Path | None = None
 
 
 class Actor(NamedTuple):

@@ -1,6 +1,6 @@
 """Naming and ranking the urns that a gate's evidence cites."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -11,14 +11,63 @@ from payne.catalog.graph import Graph, Group
 from payne.catalog.outlook import outlooks
 from payne.rules.evidence import Asset, Facts
 from payne.rules.publication import OWN_TAGS
-from payne.rules.urns import name_of, platform_of
-from payne.sql.mentions import mentions
+from payne.rules.urns import name_of, plain_path, platform_of, split_column
+from payne.rules.values import digest
+from payne.sql.mentions import reads, words
 
 
 def names_any(graph: Graph, urn: str, tables: Iterable[str]) -> bool:
     """Whether the entity's own definition mentions one of these datasets."""
     text = describe.definition(graph[urn])
-    return bool(text) and any(mentions(text, name_of(table)) for table in tables)
+    return bool(text) and any(reads(text, name_of(table), platform_of(urn)) for table in tables)
+
+
+def definition_digest(graph: Graph, urn: str) -> str:
+    texts = [describe.definition(graph[each]) for each in sorted(graph.group(urn))]
+    return digest(list(filter(None, texts)))[:16] if any(texts) else ""
+
+
+def schema_digest(graph: Graph, urn: str) -> str:
+    """Column order is left out: connectors do not keep to one, and no fact turns on it."""
+    schemas = (graph[each].get(a.Schema) for each in graph.group(urn))
+    fields = [field for schema in schemas if schema for field in schema.fields]
+    columns = {
+        (f.field_path, describe.coarse_type(f), f.native_data_type or "", bool(f.nullable))
+        for f in fields
+    }
+    return digest(sorted(columns))[:16]
+
+
+def related_columns(graph: Graph, facts: Facts) -> tuple[tuple[str, str], ...]:
+    """Columns of the two tables that have the same sources, or of which one feeds the other."""
+    if facts.replacement is None:
+        return ()
+    ours, theirs = _sources(graph, facts.members), _sources(graph, facts.replacement.members)
+    by_sources: dict[frozenset[tuple[str, str]], list[str]] = {}
+    for column in facts.replacement.columns:
+        itself = (frozenset({(urn, column.name.casefold())}) for urn in facts.replacement.members)
+        for sources in filter(None, (theirs.get(column.name.casefold()), *itself)):
+            by_sources.setdefault(sources, []).append(column.name)
+    return tuple(
+        (old.name, new)
+        for old in facts.columns
+        for new in by_sources.get(ours.get(old.name.casefold(), frozenset()), ())
+        if new != old.name
+    )
+
+
+def _sources(graph: Graph, group: Collection[str]) -> dict[str, frozenset[tuple[str, str]]]:
+    found: dict[str, frozenset[tuple[str, str]]] = {}
+    for entry in (each for urn in group for each in edges.column_lineage(graph[urn])):
+        sources = {each for each in map(_column, entry.upstreams or ()) if each[0] not in group}
+        for _, column in map(_column, entry.downstreams or ()):
+            found[column] = found.get(column, frozenset()) | sources
+    return found
+
+
+def _column(urn: str) -> tuple[str, str]:
+    parent, path = split_column(urn)
+    return parent, plain_path(path).casefold()
 
 
 def label_urns(graph: Graph, members: Group) -> Iterator[tuple[str, str]]:
@@ -56,13 +105,15 @@ def describe_assets(
             assets[urn],
             owners=tuple(sorted(set().union(*(describe.owners(graph[each]) for each in group)))),
             siblings=tuple(sorted(group - {urn})),
-            has_sql=any(describe.has_sql(graph[each]) for each in group),
-            stale_edge=names_any(graph, urn, replacement) and not names_any(graph, urn, members),
             production_behind=outlook.production,
             use=sum(map(activity.use, group)),
             dashboard=outlook.dashboard,
             nearest_owned=outlook.nearest_owned,
         )
+    for urn in (*live, *(former.urn for former in facts.formers)):
+        assets[urn] = _with_sql(graph, assets.get(urn) or _plain(graph, urn), urn, facts)
+    for urn in (dataset, *replacement):
+        assets[urn] = replace(assets[urn], schema=schema_digest(graph, urn))
     owners = {owner for asset in assets.values() for owner in asset.owners}
     graph.load(owners)
     labels = {
@@ -71,6 +122,24 @@ def describe_assets(
     }
     assets[dataset] = replace(assets[dataset], labels=tuple(sorted(labels)))
     return {urn: _plain(graph, urn) for urn in owners} | assets
+
+
+def _with_sql(graph: Graph, asset: Asset, urn: str, facts: Facts) -> Asset:
+    group = graph.group(urn).difference(facts.members) | {urn}
+    if not (text := "\n".join(describe.definition(graph[each]) for each in group).strip()):
+        return asset
+    replacement = facts.replacement.members if facts.replacement else ()
+    moved = any(names_any(graph, each, replacement) for each in group)
+    named = words(text)
+    return replace(
+        asset,
+        has_sql=any(describe.has_sql(graph[each]) for each in group),
+        stale_edge=moved and not any(names_any(graph, each, facts.members) for each in group),
+        named_columns=tuple(
+            column.name for column in facts.columns if column.name.lower() in named
+        ),
+        definition=definition_digest(graph, urn),
+    )
 
 
 def _plain(graph: Graph, urn: str) -> Asset:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from payne.catalog import describe, edges
 from payne.catalog.activity import ActivityLog
 from payne.catalog.approvers import Directory
-from payne.catalog.assets import describe_assets, label_urns, names_any
+from payne.catalog.assets import describe_assets, label_urns, names_any, related_columns
 from payne.catalog.dependents import Dependents, is_event
 from payne.catalog.graph import Graph, Group
 from payne.catalog.lookalikes import Twins, doubtful_siblings
@@ -124,6 +124,7 @@ class Gatherer:
             tuple(writers),
             tuple(attachments),
             tuple(self._gaps(terms, facts, downstream)),
+            related_columns(graph, facts),
         )
         times = (describe.time_of(graph[urn].ingested) for urn in graph.group(terms.dataset))
         newest = max((t for t in times if t and t < self._began + _INGESTION_SKEW), default=None)

@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from payne import __version__
-from payne.cli import demo, doctor, gate, gate_decisions, gate_terms, impact, receipt, sql, whoami
+from payne.cli import (
+    demo,
+    doctor,
+    gate,
+    gate_decisions,
+    gate_terms,
+    impact,
+    patch,
+    receipt,
+    sql,
+    whoami,
+)
 from payne.cli.options import group
 
 app = group("Retire a dataset safely: find what depends on it, and keep the approval honest.")
@@ -18,6 +29,7 @@ app.command()(whoami.whoami)
 app.command()(doctor.doctor)
 app.add_typer(demo.app, name="demo")
 app.add_typer(receipt.app, name="receipt")
+app.add_typer(patch.app, name="patch")
 app.add_typer(sql.app, name="sql")
 
 _gate = group("Create, check and decide on shutdown gates.")

@@ -21,7 +21,7 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Write to a server withou
 @app.command()
 def run(
     case: Annotated[
-        str, typer.Option(help="dependency-drift or owner-change.")
+        str, typer.Option(help="dependency-drift, bad-migration or owner-change.")
     ] = "dependency-drift",
     catalog: Annotated[str | None, _CATALOG] = None,
     database_url: Annotated[str | None, _DATABASE] = None,

@@ -67,7 +67,7 @@ def patch(
     """
     with session(as_json, catalog) as run:
         from payne.actions.sql_inputs import Request, gather_inputs
-        from payne.actions.textfiles import read_text
+        from payne.actions.textfiles import path_for_diff, read_text
         from payne.cli.screens.sql import checks_screen
         from payne.sql.patch import prepare
 
@@ -76,7 +76,7 @@ def patch(
             dialect, target, replacement, renames or (), schemas, rows or (), platform, env
         )
         result = prepare(
-            source.text, *gather_inputs(request, source.text, run.catalog), _label(file)
+            source.text, *gather_inputs(request, source.text, run.catalog), path_for_diff(file)
         )
         is_ready = result.outcome == "ready"
         if write and is_ready:
@@ -114,6 +114,7 @@ def check(
     """
     with session(as_json, catalog) as run:
         from payne.actions.sql_inputs import Request, gather_inputs, read_sql
+        from payne.actions.textfiles import path_for_diff
         from payne.cli.screens.sql import checks_screen
         from payne.sql import checks
 
@@ -122,15 +123,9 @@ def check(
             dialect, target, replacement, renames or (), schemas, rows or (), platform, env
         )
         inputs = gather_inputs(request, before, run.catalog)
-        result = checks.check(before, after, *inputs, _label(original))
+        result = checks.check(before, after, *inputs, path_for_diff(original))
         run.show(result, lambda: checks_screen(result))
         raise typer.Exit(0 if result.outcome == "ready" else NO)
-
-
-def _label(file: Path) -> str:
-    """The path by which `git apply` finds the file: from here, or else from its own folder."""
-    real, here = file.resolve(), Path.cwd().resolve()
-    return real.relative_to(here).as_posix() if real.is_relative_to(here) else real.name
 
 
 def _show_diff(run: Session, result: "PatchResult", source: "TextFile") -> None:

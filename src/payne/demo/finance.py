@@ -1,18 +1,17 @@
-"""The finance scenario as DataHub metadata."""
+"""The finance scenario: its warehouse, and the metadata that no warehouse would supply."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+from importlib.resources import files
 from typing import Any
 
-from payne.demo.proposals import Proposal, lineage, ownership, proposals, schema, stamp, usage
+from payne.catalog.proposals import Proposal, lineage, ownership, proposals, schema, stamp, usage
 from payne.rules.people import GROUP, USER
 from payne.rules.urns import DatasetKey, name_of
 
-PLATFORM = "duckdb"
-
 
 def table(name: str, env: str = "PROD") -> str:
-    return DatasetKey(PLATFORM, name, env).urn
+    return DatasetKey("duckdb", name, env).urn
 
 
 LEDGER = table("finance.revenue_ledger")
@@ -28,42 +27,30 @@ APPROVERS = ("finance-lead", "platform-lead")
 ENGINEER = "platform-engineer"
 GATE = "legacy-revenue"
 
+WAREHOUSE = files(__package__).joinpath("warehouse.sql").read_text(encoding="utf-8")
+# The new table's loader forgets refunds. Its schema is as right as ever.
+BAD_MIGRATION = """
+UPDATE finance.revenue_v2 SET adjusted_net_revenue = greatest(gross_revenue, adjusted_net_revenue)
+"""
+DAY2_VIEW = """
+CREATE OR REPLACE VIEW planning.revenue_forecast_export AS
+SELECT revenue_month, net_revenue_adjusted FROM finance.legacy_revenue_rollup;
+COMMENT ON VIEW planning.revenue_forecast_export IS 'Nightly export for the revenue forecast.'
+"""
+
 _TEAMS = {
     FINANCE: ("Finance Analytics", ["finance-lead"]),
     PLATFORM_TEAM: ("Data Platform", ["platform-lead", ENGINEER]),
     PLANNING: ("Financial Planning", ["planning-analyst"]),
     SCIENCE: ("Data Science", ["data-scientist"]),
 }
-_MONEY = "DECIMAL(18,2)"
 _KEYS = {"revenue_month": "DATE", "region": "VARCHAR", "product_line": "VARCHAR"}
-_LEGACY_COLUMNS = _KEYS | {
-    "gross_revenue": _MONEY,
-    "net_revenue_adjusted": _MONEY,
-    "load_id": "BIGINT",
-}
-_REPLACEMENT_COLUMNS = _KEYS | {"gross_revenue": _MONEY, "adjusted_net_revenue": _MONEY}
-_CLOSE_COLUMNS = _KEYS | {"gross_revenue": _MONEY, "net_revenue_adjusted": _MONEY}
-_CLOSE_SQL = """\
--- Month-end close, by region and product line.
-SELECT
-    revenue_month,
-    region,
-    product_line,
-    gross_revenue,
-    {net_revenue}
-FROM {source}
-WHERE revenue_month >= DATE '2024-01-01'
-"""
-_MARTS = {
-    "finance.regional_revenue": ("Closed revenue by region.", CONSUMER),
-    "finance.product_margin": ("Margin by product line.", CONSUMER),
-    "finance.board_pack_revenue": (
-        "The figures in the board pack.",
-        table("finance.regional_revenue"),
-    ),
-    "finance.tax_provision_input": (
-        "Input to the tax provision.",
-        table("finance.regional_revenue"),
+_COPIED = _KEYS | {"net_revenue_adjusted": "DECIMAL(18,2)"}
+_OWNERS = {
+    PLATFORM_TEAM: ("revenue_ledger", "revenue_v2"),
+    FINANCE: (
+        *("legacy_revenue_rollup", "finance_revenue_close", "regional_revenue", "product_margin"),
+        *("board_pack_revenue", "tax_provision_input"),
     ),
 }
 _DASHBOARDS = {
@@ -94,33 +81,8 @@ def day1(at: datetime) -> list[Proposal]:
     return [*_people(at), *_core(at), *_behind_the_consumer(at), *_harmless_readers(at)]
 
 
-def consumer(at: datetime, *, moved: bool) -> list[Proposal]:
-    """`finance_revenue_close`, on the legacy table or on its replacement."""
-    source, net = (
-        (REPLACEMENT, "adjusted_net_revenue") if moved else (LEGACY, "net_revenue_adjusted")
-    )
-    sql = _CLOSE_SQL.format(
-        source=name_of(source), net_revenue=f"{net} AS net_revenue_adjusted" if moved else net
-    )
-    origins = [(c, source, net if c == "net_revenue_adjusted" else c) for c in _CLOSE_COLUMNS]
-    description = "Revenue as closed each month. Read only at month end."
-    return _dataset(
-        CONSUMER,
-        at,
-        description,
-        FINANCE,
-        _CLOSE_COLUMNS,
-        lineage(CONSUMER, [source], origins),
-        sql,
-    )
-
-
-def day2_consumer(at: datetime) -> list[Proposal]:
-    columns = {"revenue_month": "DATE", "net_revenue_adjusted": _MONEY}
-    sql = f"SELECT revenue_month, net_revenue_adjusted\nFROM {name_of(LEGACY)}\n"
-    upstreams = lineage(DAY2_CONSUMER, [LEGACY], [(column, LEGACY, column) for column in columns])
-    description = "Nightly export for the revenue forecast."
-    return _dataset(DAY2_CONSUMER, at, description, PLANNING, columns, upstreams, sql)
+def day2_owner(at: datetime) -> list[Proposal]:
+    return proposals(DAY2_CONSUMER, at, ownership=ownership(PLANNING))
 
 
 def without_day2_consumer(at: datetime) -> list[Proposal]:
@@ -143,23 +105,20 @@ def _dataset(
     at: datetime,
     description: str,
     owner: str,
-    columns: Mapping[str, str],
-    upstreams: dict[str, Any],
-    sql: str = "",
+    upstreams: list[str],
     *,
     removed: bool = False,
 ) -> list[Proposal]:
-    view = {"viewProperties": {"materialized": False, "viewLanguage": "SQL", "viewLogic": sql}}
+    """A table that lives outside the sandbox."""
     return proposals(
         urn,
         at,
         status={"removed": removed},
         datasetProperties={"name": name_of(urn).rpartition(".")[2], "description": description},
-        subTypes={"typeNames": ["View" if sql else "Table"]},
+        subTypes={"typeNames": ["Table"]},
         ownership=ownership(owner),
-        schemaMetadata=schema(urn, columns),
-        upstreamLineage=upstreams,
-        **(view if sql else {}),
+        schemaMetadata=schema(urn, _COPIED),
+        upstreamLineage=lineage(urn, upstreams),
     )
 
 
@@ -191,17 +150,13 @@ def _people(at: datetime) -> Iterator[Proposal]:
 
 
 def _core(at: datetime) -> Iterator[Proposal]:
-    ledger = _KEYS | {"amount": _MONEY, "adjustment": _MONEY}
-    yield from _dataset(
-        LEDGER, at, "Every revenue posting.", PLATFORM_TEAM, ledger, lineage(LEDGER, [])
-    )
-    for urn, description, owner, columns in (
-        (LEGACY, "Monthly revenue, as the old warehouse rolls it up.", FINANCE, _LEGACY_COLUMNS),
-        (REPLACEMENT, "Monthly revenue in the new warehouse.", PLATFORM_TEAM, _REPLACEMENT_COLUMNS),
-    ):
-        yield from _dataset(urn, at, description, owner, columns, lineage(urn, [LEDGER]))
+    for team, names in _OWNERS.items():
+        for name in names:
+            yield from proposals(table(f"finance.{name}"), at, ownership=ownership(team))
+    for urn, net in ((LEGACY, "net_revenue_adjusted"), (REPLACEMENT, "adjusted_net_revenue")):
+        origins = [(net, LEDGER, "amount"), (net, LEDGER, "adjustment")]
+        yield from proposals(urn, at, upstreamLineage=lineage(urn, [LEDGER], origins))
     yield from _job(_job_urn("load_legacy_rollup"), at, PLATFORM_TEAM, [LEDGER], [LEGACY])
-    yield from consumer(at, moved=False)
     # The close runs once a month, so a quiet week of usage says nothing about it.
     for days_ago in range(1, 31):
         readers = {USER + "finance-lead": 14} if days_ago == 23 else {}
@@ -211,9 +166,6 @@ def _core(at: datetime) -> Iterator[Proposal]:
 
 
 def _behind_the_consumer(at: datetime) -> Iterator[Proposal]:
-    for name, (description, upstream) in _MARTS.items():
-        urn = table(name)
-        yield from _dataset(urn, at, description, FINANCE, _CLOSE_COLUMNS, lineage(urn, [upstream]))
     changed = {"created": stamp(at), "lastModified": stamp(at)}
     for title, charts in _DASHBOARDS.items():
         chart_urns = [f"urn:li:chart:(looker,{_slug(chart)})" for chart in charts]
@@ -233,9 +185,7 @@ def _behind_the_consumer(at: datetime) -> Iterator[Proposal]:
         )
     journal, training = table("finance.journal_export"), _job_urn("train_revenue_anomaly")
     yield from _job(_job_urn("post_journal_entries"), at, FINANCE, [CONSUMER], [journal])
-    yield from _dataset(
-        journal, at, "Entries sent to the ledger.", FINANCE, _KEYS, lineage(journal, [])
-    )
+    yield from _dataset(journal, at, "Entries sent to the ledger.", FINANCE, [])
     yield from _job(
         _job_urn("file_tax_provision"), at, FINANCE, [table("finance.tax_provision_input")], []
     )
@@ -257,14 +207,10 @@ def _harmless_readers(at: datetime) -> Iterator[Proposal]:
         (table("qa.rollup_reconciliation", "QA"), "Compares the old rollup with the new.", LEGACY),
         (table("staging.close_rehearsal", "STG"), "A rehearsal of the close.", LEGACY),
     ):
-        yield from _dataset(
-            urn, at, description, PLATFORM_TEAM, _CLOSE_COLUMNS, lineage(urn, [upstream])
-        )
+        yield from _dataset(urn, at, description, PLATFORM_TEAM, [upstream])
     yield from _job(_job_urn("test_rollup_totals", "dev"), at, PLATFORM_TEAM, [LEGACY], [])
     old = table("finance.quarterly_summary_old")
-    yield from _dataset(
-        old, at, "Dropped last year.", FINANCE, _KEYS, lineage(old, [LEGACY]), removed=True
-    )
+    yield from _dataset(old, at, "Dropped last year.", FINANCE, [LEGACY], removed=True)
 
 
 def _slug(title: str) -> str:

@@ -1,4 +1,4 @@
-"""Where a story is played: a catalog, a database and a clock."""
+"""Where a story is played: a warehouse, a catalog, a database and a clock."""
 
 import tempfile
 from collections.abc import Iterator
@@ -8,14 +8,16 @@ from pathlib import Path
 
 from payne.actions import checking, publishing, viewing
 from payne.actions.emitting import emit_and_wait
-from payne.actions.settings import Progress
+from payne.actions.settings import Progress, sandbox_path
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog.base import Catalog
 from payne.catalog.files import FileCatalog
+from payne.catalog.proposals import Proposal
 from payne.demo import finance
-from payne.demo.proposals import Proposal
 from payne.rules.events import Entry
 from payne.rules.report import GateReport
+from payne.sandbox import ingestion
+from payne.sandbox.warehouse import Warehouse
 from payne.store.gates import Store
 
 
@@ -23,14 +25,20 @@ class Stage:
     """A simulated clock starts yesterday, so that the story's Day 2 is today."""
 
     def __init__(
-        self, catalog: Catalog, database_url: str, progress: Progress, simulated: bool
+        self,
+        catalog: Catalog,
+        database_url: str,
+        sandbox: Path,
+        progress: Progress,
+        simulated: bool,
     ) -> None:
         self.catalog = catalog
         self.is_live = not isinstance(catalog, FileCatalog)
         self.warnings: list[str] = []
         self._simulated = datetime.now(UTC) - timedelta(days=1, hours=1) if simulated else None
         store = Store(database_url, (lambda: self.now) if simulated else None)
-        self.workspace = Workspace(store, lambda: catalog, progress)
+        self.workspace = Workspace(store, lambda: catalog, progress, sandbox)
+        self.warehouse = Warehouse(sandbox)
 
     @property
     def now(self) -> datetime:
@@ -41,7 +49,9 @@ class Stage:
             self._simulated += time
 
     def ingest(self, proposals: list[Proposal]) -> None:
-        emit_and_wait(self.catalog, proposals, self.workspace.progress)
+        """Emit the warehouse as it is now, and these beside it."""
+        everything = [*ingestion.ingest(self.warehouse, self.now), *proposals]
+        emit_and_wait(self.catalog, everything, self.workspace.progress)
 
     def has(self, urn: str) -> bool:
         with self.catalog.read() as reader:
@@ -67,8 +77,14 @@ def open_stage(
     with tempfile.TemporaryDirectory(prefix="payne-demo-") as name:
         folder = Path(name)
         catalog = catalog or FileCatalog([folder / "metadata"])
+        # A gate that outlives the run needs its sandbox to, for later patches.
+        sandbox = sandbox_path(catalog) if database_url else folder / "sandbox.duckdb"
         stage = Stage(
-            catalog, database_url or f"sqlite:///{folder / 'payne.db'}", progress, simulated
+            catalog,
+            database_url or f"sqlite:///{folder / 'payne.db'}",
+            sandbox,
+            progress,
+            simulated,
         )
         try:
             yield stage

@@ -1,57 +1,63 @@
-"""The demo's stories, played through the real actions and rules in a scratch folder."""
+"""The demo's stories, played through the real actions and rules."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from payne.actions import deciding, defining
+from payne.actions import deciding, defining, patch_preparing, patching
 from payne.actions.emitting import emit_and_wait
 from payne.actions.gatefile import validate
-from payne.actions.settings import Progress
+from payne.actions.settings import Progress, sandbox_path
 from payne.actions.workspace import Actor, Outcome
 from payne.catalog.base import Catalog
 from payne.demo import finance
-from payne.demo.proposals import Proposal
 from payne.demo.stage import Stage
 from payne.errors import PayneError
+from payne.rules.patch_report import PatchReport
 from payne.rules.report import GateReport
+from payne.sandbox import ingestion
+from payne.sandbox.warehouse import Warehouse
 from payne.text import did_you_mean, listing
+
+_ENGINEER, _REVIEWER = Actor(finance.ENGINEER), Actor(finance.APPROVERS[0])
 
 
 class Scene(NamedTuple):
     title: str
     narration: str
     gate: GateReport
+    # Set when the scene is about the patch, and not about the gate's decision.
+    patch: PatchReport | None = None
 
 
 Story = Callable[[Stage], Iterator[Scene]]
 
 
 def day1(stage: Stage) -> Iterator[Scene]:
-    stage.ingest(finance.day1(stage.now))
-    if stage.has(finance.DAY2_CONSUMER):
-        stage.ingest(finance.without_day2_consumer(stage.now))
-    keys = finance.gate_keys(stage.now) | {"publish": stage.is_live}
-    defining.create(stage.workspace, [validate(keys, "the demo's gate")], Actor(finance.ENGINEER))
-    yield Scene(
-        "Day 1: can legacy_revenue_rollup go?",
-        "Nobody has queried it for three weeks. Payne reads lineage, schemas, owners and usage.",
-        stage.check(),
-    )
+    yield _blocked(stage, finance.WAREHOUSE)
+    prepared = _prepared(stage)
+    yield prepared
+    assert prepared.patch is not None
 
-    stage.wait(timedelta(minutes=40))
-    stage.ingest(finance.consumer(stage.now, moved=True))
+    for step, actor in (
+        (patching.accept, _REVIEWER),
+        (patching.apply, _ENGINEER),
+        (patching.verify, _ENGINEER),
+    ):
+        stage.wait(timedelta(minutes=10))
+        _require_done(step(stage.workspace, prepared.patch.id, actor))
     gate = stage.check()
     yield Scene(
-        "Day 1: the consumer moves",
-        "Finance Analytics points finance_revenue_close at revenue_v2, and the catalog shows it.",
+        "Day 1: accepted, applied, verified",
+        "Finance accepts it. The view is replaced in the sandbox, and a fresh read of the catalog "
+        "shows it on revenue_v2.",
         gate,
     )
 
     stage.wait(timedelta(minutes=20))
     for approver in finance.APPROVERS:
         seen = gate.evidence.fingerprint
-        gate = _done(deciding.approve(stage.workspace, finance.GATE, Actor(approver), seen))
+        _require_done(deciding.approve(stage.workspace, finance.GATE, Actor(approver), seen))
     yield Scene(
         "Day 1: people approve", "Both leads approve the evidence that they saw.", stage.check()
     )
@@ -59,33 +65,46 @@ def day1(stage: Stage) -> Iterator[Scene]:
 
 def dependency_drift(stage: Stage) -> Iterator[Scene]:
     yield from day1(stage)
-    yield _day2(
-        stage,
-        finance.day2_consumer,
+    stage.wait(timedelta(days=1))
+    stage.warehouse.run(finance.DAY2_VIEW)
+    stage.ingest([*finance.quiet_day(stage.now), *finance.day2_owner(stage.now)])
+    yield Scene(
         "Day 2: a new consumer appears",
         "Overnight, another team builds revenue_forecast_export on the old table. "
         'A ticket would still say "approved".',
+        stage.check(),
     )
 
 
 def owner_change(stage: Stage) -> Iterator[Scene]:
     yield from day1(stage)
-    yield _day2(
-        stage,
-        finance.new_owner,
+    stage.wait(timedelta(days=1))
+    stage.ingest([*finance.quiet_day(stage.now), *finance.new_owner(stage.now)])
+    yield Scene(
         "Day 2: the table changes hands",
         "An ingestion run gives legacy_revenue_rollup to a team that never agreed to the shutdown.",
+        stage.check(),
     )
 
 
-STORIES: dict[str, Story] = {"dependency-drift": dependency_drift, "owner-change": owner_change}
+def bad_migration(stage: Stage) -> Iterator[Scene]:
+    yield _blocked(stage, finance.WAREHOUSE + finance.BAD_MIGRATION)
+    prepared = _prepared(stage)
+    yield prepared._replace(
+        narration="revenue_v2 has the right columns and types, but its loader forgets refunds."
+    )
+    assert prepared.patch is not None
+    stage.wait(timedelta(minutes=10))
+    refusal = patching.accept(stage.workspace, prepared.patch.id, _REVIEWER).refusal
+    answer = refusal.lines[0] if refusal else "It is accepted."
+    yield Scene("Day 1: Finance tries to accept it", answer, stage.check())
 
 
-def add_day2_consumer(catalog: Catalog, progress: Progress) -> None:
-    with catalog.read() as reader:
-        if not reader.entities([finance.LEGACY])[finance.LEGACY].exists:
-            raise PayneError("The scenario is not in this catalog. Run `payne demo seed` first.")
-    emit_and_wait(catalog, finance.day2_consumer(datetime.now(UTC)), progress)
+STORIES: dict[str, Story] = {
+    "dependency-drift": dependency_drift,
+    "bad-migration": bad_migration,
+    "owner-change": owner_change,
+}
 
 
 def story(case: str) -> Story:
@@ -97,15 +116,37 @@ def story(case: str) -> Story:
     return STORIES[case]
 
 
-def _day2(
-    stage: Stage, change: Callable[[datetime], list[Proposal]], title: str, narration: str
-) -> Scene:
-    stage.wait(timedelta(days=1))
-    stage.ingest([*finance.quiet_day(stage.now), *change(stage.now)])
-    return Scene(title, narration, stage.check())
+def add_day2_consumer(catalog: Catalog, progress: Progress) -> None:
+    warehouse, now = Warehouse(sandbox_path(catalog)), datetime.now(UTC)
+    warehouse.run(finance.DAY2_VIEW)
+    emit_and_wait(catalog, [*ingestion.ingest(warehouse, now), *finance.day2_owner(now)], progress)
 
 
-def _done(outcome: Outcome) -> GateReport:
+def _blocked(stage: Stage, script: str) -> Scene:
+    stage.warehouse.rebuild(script)
+    stage.ingest(finance.day1(stage.now))
+    if stage.has(finance.DAY2_CONSUMER):
+        stage.ingest(finance.without_day2_consumer(stage.now))
+    keys = finance.gate_keys(stage.now) | {"publish": stage.is_live}
+    defining.create(stage.workspace, [validate(keys, "the demo's gate")], _ENGINEER)
+    return Scene(
+        "Day 1: can legacy_revenue_rollup go?",
+        "Nobody has queried it for three weeks. Payne reads lineage, schemas, owners and usage.",
+        stage.check(),
+    )
+
+
+def _prepared(stage: Stage) -> Scene:
+    stage.wait(timedelta(minutes=10))
+    outcome = patch_preparing.prepare(stage.workspace, finance.GATE, _ENGINEER)
+    return Scene(
+        "Day 1: the compatibility patch",
+        "Payne prepares the smallest change, and runs both queries on the sandbox's rows.",
+        outcome.gate,
+        outcome.patch,
+    )
+
+
+def _require_done(outcome: Outcome | patching.PatchOutcome) -> None:
     if outcome.refusal:
         raise outcome.refusal
-    return outcome.gate

@@ -4,6 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from payne.rules.findings import Finding
+from payne.rules.patch_advice import next_step, prepare_command
 from payne.rules.state import Status, stale_catalog, stale_evidence
 from payne.rules.urns import name_of
 from payne.text import count, listing, moment
@@ -25,11 +26,11 @@ def advise(status: Status) -> Advice:
         goal = "dependency" if blocker.kind == "consumer" else "finding"
         return Advice(
             cause.message if same_cause else f"{cause.message} {_failing(status)}",
-            f"Resolve the {goal} and record a current approval. {blocker.fix}. "
-            f"Then run `payne gate approve {gate.name}`.",
+            f"Resolve the {goal} and record a current approval. "
+            + _work_on(status, blocker, f"`payne gate approve {gate.name}`"),
         )
     if status.state == "blocked":
-        return Advice(_failing(status), f"{status.findings[0].fix}. Then run {check}.")
+        return Advice(_failing(status), _work_on(status, status.findings[0], check))
     if status.findings:
         blocker = status.findings[0]
         return Advice(
@@ -53,6 +54,19 @@ def advise(status: Status) -> Advice:
         f"{observed} Waiting for {listing(status.missing, 20)}.{declines}",
         f"Review the evidence and run `payne gate approve {gate.name} --as {who}`.",
     )
+
+
+def _work_on(status: Status, blocker: Finding, afterwards: str) -> str:
+    """A patch that is under way has its own next step."""
+    gate = status.gate.name
+    asset = {blocker.urn, *status.context.evidence.asset(blocker.urn).siblings}
+    patches = [patch for patch in status.gate.patches if patch.proposal.consumer in asset]
+    if blocker.kind == "consumer" and patches and patches[-1].state not in ("rejected", "verified"):
+        return next_step(patches[-1], status.context)
+    for_this_consumer = prepare_command(gate, blocker.urn)
+    if for_this_consumer in blocker.fix:
+        return f"{blocker.fix.replace(for_this_consumer, prepare_command(gate))}."
+    return f"{blocker.fix}. Then run {afterwards}."
 
 
 def _failing(status: Status) -> str:

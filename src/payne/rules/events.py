@@ -8,6 +8,7 @@ import msgspec
 
 from payne.rules.findings import Result
 from payne.rules.memory import Memory
+from payne.rules.patches import PatchEvent
 from payne.rules.people import Signer
 from payne.rules.publication import Write
 from payne.rules.terms import Settings, Terms
@@ -133,6 +134,7 @@ Event = (
     | ReaderAfterRetirement
     | GateCancelled
     | Published
+    | PatchEvent
 )
 
 

@@ -127,7 +127,13 @@ class Asset(Value, frozen=True):
     owners: tuple[str, ...] = ()
     siblings: tuple[str, ...] = ()
     has_sql: bool = False
+    # Its SQL names the replacement, and not the dataset.
     stale_edge: bool = False
+    # The dataset's columns that its SQL names.
+    named_columns: tuple[str, ...] = ()
+    # Digests, by which a patch is known to be stale.
+    definition: str = ""
+    schema: str = ""
     production_behind: int = 0
     use: int = 0
     dashboard: str = ""
@@ -143,6 +149,8 @@ class Evidence(Value, frozen=True):
     # Foreign keys, assertions and the like: they read nothing, but a shutdown touches them.
     attachments: tuple[tuple[str, str], ...] = ()
     gaps: tuple[str, ...] = ()
+    # Pairs of a column of the dataset and one of the replacement that share their lineage.
+    related_columns: tuple[tuple[str, str], ...] = ()
 
     def asset(self, urn: str) -> Asset:
         return self.assets.get(urn) or Asset(urns.name_of(urn))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple, assert_never
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from payne.rules import events
 from payne.rules.context import Context
 from payne.rules.evidence import Evidence, Reading
 from payne.rules.memory import Memory
+from payne.rules.patches import Patch, advance
 from payne.rules.people import Signer
 from payne.rules.terms import Settings, Terms
 from payne.rules.values import Value
@@ -56,6 +57,7 @@ class Gate(Value, frozen=True):
     late_readers: tuple[str, ...] = ()
     ending: Ending | None = None
     published: events.Published | None = None
+    patches: tuple[Patch, ...] = ()
 
     @property
     def is_cancelled(self) -> bool:
@@ -131,7 +133,7 @@ def apply(gate: Gate, event: events.Event, seq: int, actor: str, at: datetime) -
         case events.Published():
             return replace(gate, published=event)
         case _:
-            assert_never(event)
+            return replace(gate, patches=advance(gate.patches, event, actor, at))
 
 
 def withdraw(gate: Gate, event: events.ApprovalInvalidated) -> Gate:

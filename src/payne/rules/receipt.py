@@ -9,6 +9,7 @@ import msgspec
 from payne.rules import events
 from payne.rules.evidence import Evidence, Reading, fingerprint
 from payne.rules.gate import Record, replay
+from payne.rules.patches import PatchVerified
 from payne.rules.report import GateReport, report
 from payne.rules.state import assess
 from payne.rules.values import digest
@@ -104,6 +105,9 @@ def _decision(gate: dict[str, Any]) -> dict[str, object]:
             (each["id"], each["result"], [(f["id"], f["urn"]) for f in each["findings"]])
             for each in gate["conditions"]
         ],
+        "patches": [
+            (p["id"], p["state"], p["sql"], p["diff"], p["checks"]) for p in gate["patches"]
+        ],
         "approvals": [(each["by"], each["at"], each["current"]) for each in gate["approvals"]],
     }
 
@@ -112,7 +116,7 @@ def _cited(history: Sequence[events.Entry], current: int) -> list[int]:
     """The snapshots that a decision rests on."""
     numbers = {current}
     for _, event, _ in history:
-        if isinstance(event, events.ApprovalRecorded | events.GateRetired):
+        if isinstance(event, events.ApprovalRecorded | events.GateRetired | PatchVerified):
             numbers.add(event.snapshot)
         elif isinstance(event, events.ApprovalInvalidated):
             numbers |= {event.snapshot_before, event.snapshot_after}

@@ -10,6 +10,8 @@ from payne.rules.events import ApprovalInvalidated, Cause, Identification, Publi
 from payne.rules.evidence import Evidence, fingerprint
 from payne.rules.findings import Finding, Result, Waivable
 from payne.rules.gate import Approval
+from payne.rules.mapping import Suggestion, suggest
+from payne.rules.patch_report import PatchReport, patch_report
 from payne.rules.people import seat
 from payne.rules.publication import Write
 from payne.rules.state import LABELS, Status, valid_until
@@ -111,6 +113,8 @@ class GateReport(Struct):
     waiting_for: tuple[str, ...]
     blocker: FindingReport | None
     conditions: list[ConditionReport]
+    suggested_columns: list[Suggestion]
+    patches: list[PatchReport]
     approvals: list[ApprovalReport]
     declines: list[DeclineReport]
     waivers: list[WaiverReport]
@@ -156,6 +160,8 @@ def report(status: Status) -> GateReport:
             )
             for verdict in status.verdicts
         ],
+        suggested_columns=suggest(evidence, terms.columns),
+        patches=[patch_report(patch, context) for patch in gate.patches],
         approvals=[_approval(approval, status) for approval in gate.approvals],
         declines=[DeclineReport(each.by, each.at, each.reason) for each in gate.declines],
         waivers=[

@@ -11,7 +11,8 @@ _STRING_OR_COMMENT = re.compile(
 )
 _QUOTES = re.compile(r"""["`\[\]]""")
 _NAME = r"[\w$]+(?:-[\w$]+)*(?:\.+[\w$]+(?:-[\w$]+)*)*"
-_NAMES = re.compile(rf"(\bas\s+)?({_NAME})")
+# An alias follows AS or a subquery, and `name.*` is a qualifier: neither names a table.
+_NAMES = re.compile(rf"(\bas\s+|\)\s*(?:as\s+)?)?({_NAME}(?:\.\*)?)")
 _STRINGS = re.compile(r"'[^']*'")
 _WRITE = re.compile(
     r"\b(?:insert\s+(?:overwrite\s+)?(?:into\s+)?(?:table\s+)?|(?:merge|copy|replace)\s+into\s+"
@@ -28,6 +29,29 @@ def mentions(text: str, table: str) -> bool:
     if not re.fullmatch(_NAME, last):
         return last in code
     return any(not alias and _same(name, table) for alias, name in _NAMES.findall(code))
+
+
+def reads(text: str, table: str, platform: str) -> bool:
+    """As `mentions`, but in text that parses, a column named like the table does not count."""
+    if not mentions(text, table):
+        return False
+    code = _code(text)
+    where_tables_stand = [
+        *_STRINGS.findall(code),
+        *re.findall(rf"\b(?:from|join)\s+({_NAME})", code),
+    ]
+    if any(mentions(part, table) for part in where_tables_stand):
+        return True
+    from payne.sql.naming import Naming, dialect_named
+    from payne.sql.references import table_mentions
+
+    tables = table_mentions(text, Naming(dialect_named(platform) or "duckdb"))
+    return not tables or any(_same(".".join(each.parts).lower(), table) for each in tables)
+
+
+def words(text: str) -> set[str]:
+    """The words outside comments, in lower case."""
+    return set(re.findall(r"[\w$]+", _code(text)))
 
 
 def writes(text: str, table: str) -> bool:

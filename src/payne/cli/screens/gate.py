@@ -5,14 +5,23 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from payne.cli.screens.parts import Cell, bullets, fields, rows, section, stack, state_label, text
-from payne.rules.findings import Result
+from payne.cli.screens.parts import (
+    RESULT_STYLES,
+    Cell,
+    bullets,
+    fields,
+    rows,
+    section,
+    stack,
+    state_label,
+    text,
+)
+from payne.cli.screens.patch import patch_status
 from payne.rules.report import ConditionReport, FindingReport, GateReport
 from payne.rules.state import LABELS
 from payne.rules.urns import dataset_key
 from payne.text import count, moment
 
-_RESULT_STYLES: dict[Result, str] = {"pass": "green", "fail": "bold red", "unknown": "yellow"}
 _MOST_FINDINGS = 5
 
 
@@ -37,6 +46,7 @@ def gate_screen(gate: GateReport, *, full: bool = False) -> RenderableType:
     return stack(
         decision(gate),
         section("Conditions", rows(_condition(each, gate.name, full) for each in gate.conditions)),
+        section("Patches", rows((each.id, patch_status(each), each.name) for each in gate.patches)),
         section("Approvals", rows(approval_rows(gate))),
         section("Waivers", bullets(waiver_lines(gate))),
         section("Gaps", bullets(gap.message for gap in gate.gaps)),
@@ -100,7 +110,7 @@ def _condition(condition: ConditionReport, gate: str, full: bool) -> tuple[Cell,
     if hidden := len(assets) - len(shown):
         lines.append(f"{count(hidden, 'more finding')}: payne gate show {gate} --full")
     lines += (text(note.message, "dim") for note in condition.notes)
-    return text(condition.result, _RESULT_STYLES[condition.result]), stack(
+    return text(condition.result, RESULT_STYLES[condition.result]), stack(
         condition.id, bullets(lines)
     )
 

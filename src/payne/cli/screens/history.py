@@ -1,12 +1,11 @@
 """A gate's events in words."""
 
 from collections.abc import Sequence
-from typing import assert_never
 
 from rich.console import RenderableType
 
 from payne.cli.screens.parts import bullets, rows, stack
-from payne.rules import events
+from payne.rules import events, patches
 from payne.rules.urns import name_of
 from payne.text import count, moment
 
@@ -63,4 +62,21 @@ def describe(event: events.Event) -> tuple[str, ...]:
             )
             return f"{what}.", *(f"{w.what}: {w.result}. {w.detail}".strip() for w in event.writes)
         case _:
-            assert_never(event)
+            return (_patch_step(event),)
+
+
+def _patch_step(event: patches.PatchEvent) -> str:
+    match event:
+        case patches.PatchProposed():
+            failed = "".join(f" The {check.id} check fails." for check in event.failed)
+            return f"Proposed the patch {event.patch} for {name_of(event.consumer)}.{failed}"
+        case patches.PatchAccepted():
+            return f"Accepted {event.patch}, with {count(len(event.assumptions), 'assumption')}."
+        case patches.PatchRejected():
+            return f"Rejected {event.patch}. {event.reason}".strip()
+        case patches.PatchApplied(where="sandbox"):
+            return f"Applied {event.patch} to the sandbox."
+        case patches.PatchApplied():
+            return f"Recorded {event.patch} as applied: {event.proof}"
+        case patches.PatchVerified():
+            return f"Verified {event.patch} on snapshot {event.snapshot}."

@@ -13,6 +13,7 @@ from payne.text import printable
 
 Cell = str | RenderableType
 
+RESULT_STYLES = {"pass": "green", "fail": "bold red", "unknown": "yellow"}
 _STATE_STYLES: dict[State, str] = {
     "blocked": "red",
     "unverified": "yellow",

@@ -9,6 +9,8 @@ from payne.actions.verifying import Verification
 from payne.cli.screens.gate import approval_rows, gate_facts, waiver_lines
 from payne.cli.screens.history import describe
 from payne.cli.screens.parts import bullets, stack, text
+from payne.cli.screens.patch import patch_status
+from payne.rules.patch_report import PatchReport
 from payne.text import markdown_text, moment
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ def receipt_markdown(issued: "Issued") -> str:
             for each in condition.findings
         ],
         "What changed": list(gate.invalidation.changes if gate.invalidation else ()),
+        "Patches": [line for each in gate.patches for line in _patch_lines(each)],
         "Approvals": [f"{state}: {who}" for state, who in approval_rows(gate)],
         "Waivers": list(waiver_lines(gate)),
         "Coverage": [each.message for each in gate.coverage],
@@ -59,6 +62,12 @@ def receipt_markdown(issued: "Issued") -> str:
         "Only the JSON form of a receipt can be verified.",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _patch_lines(patch: PatchReport) -> Iterator[str]:
+    checks = ", ".join(f"{each.id} {each.result}" for each in patch.checks)
+    yield f"{patch.id} for {patch.name}: {patch_status(patch)}. Checks: {checks}."
+    yield from (f"{patch.id} assumes: {each}" for each in patch.assumptions)
 
 
 def _section(title: str, items: Iterable[str]) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """A patch and its checks."""
 
+from collections.abc import Iterable
+
 from rich.console import RenderableType
 
-from payne.cli.screens.parts import bullets, rows, section, stack, text
-from payne.sql.model import PatchResult
+from payne.cli.screens.parts import RESULT_STYLES, bullets, rows, section, stack, text
+from payne.rules.patches import PatchCheck
+from payne.sql.model import Check, PatchResult
 
-_RESULT_STYLES = {"pass": "green", "fail": "red", "unknown": "yellow"}
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _METHODS = {
     "direct": "The names are changed where they stand.",
@@ -19,6 +21,12 @@ def diff_screen(diff: str) -> RenderableType:
     return stack(*(text(line.expandtabs(), _LINE_STYLES.get(line[:1], "")) for line in lines))
 
 
+def check_rows(checks: Iterable[Check | PatchCheck]) -> RenderableType | None:
+    return rows(
+        (each.id, text(each.result, RESULT_STYLES[each.result]), each.detail) for each in checks
+    )
+
+
 def checks_screen(result: PatchResult) -> RenderableType:
     if result.outcome == "ready":
         heading = text(f"Ready. {_METHODS[result.method]}", "bold green")
@@ -26,12 +34,8 @@ def checks_screen(result: PatchResult) -> RenderableType:
         heading = text(f"{result.outcome.capitalize()}. {result.reason}", "bold red")
     if result.outcome == "refused" and not result.sql:
         return heading
-    checks = rows(
-        (each.id, text(each.result, _RESULT_STYLES[each.result]), each.detail)
-        for each in result.checks
-    )
     return stack(
         heading,
-        section("Checks", checks),
+        section("Checks", check_rows(result.checks)),
         section("What the checks cannot prove", bullets(result.assumptions)),
     )

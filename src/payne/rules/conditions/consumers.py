@@ -9,7 +9,9 @@ from payne.rules.conditions import lookalikes, released
 from payne.rules.context import Context
 from payne.rules.evidence import Dependent
 from payne.rules.findings import Finding, Outcome
+from payne.rules.mapping import Suggestion, suggest
 from payne.rules.memory import Remembered
+from payne.rules.patch_advice import prepare_command
 from payne.text import count, listing
 
 ID = "no_production_consumers"
@@ -27,8 +29,11 @@ def check(context: Context) -> Outcome:
     members = set(context.facts.members)
     blocking = _blocking(context)
     direct = [each for each in context.facts.consumers if members.intersection(each.upstreams)]
+    guesses = suggest(context.evidence, context.terms.columns) if blocking else []
     findings = [
-        _finding(context, each, blocking[each.urn]) for each in direct if each.urn in blocking
+        _finding(context, each, blocking[each.urn], guesses)
+        for each in direct
+        if each.urn in blocking
     ]
     gone = released.check(context, ID)
     return Outcome(
@@ -81,7 +86,9 @@ def _blocking(context: Context) -> dict[str, str]:
     return reached
 
 
-def _finding(context: Context, consumer: Dependent, production: str) -> Finding:
+def _finding(
+    context: Context, consumer: Dependent, production: str, guesses: list[Suggestion]
+) -> Finding:
     evidence = context.evidence
     asset = evidence.asset(consumer.urn)
     said = [f"{evidence.label(consumer.urn)} {_HOW[consumer.via]}."]
@@ -97,7 +104,7 @@ def _finding(context: Context, consumer: Dependent, production: str) -> Finding:
     if asset.stale_edge:
         said.append("Its SQL already reads the replacement, so this is probably a stale edge.")
     else:
-        said.extend(_column_differences(context, consumer))
+        said.extend(_column_differences(context, consumer, guesses))
     return Finding(
         ID,
         "consumer",
@@ -111,12 +118,20 @@ def _finding(context: Context, consumer: Dependent, production: str) -> Finding:
     )
 
 
-def _column_differences(context: Context, consumer: Dependent) -> Iterator[str]:
-    used = {column.casefold() for column in consumer.columns}
-    for old, new in sorted(context.terms.columns.items()):
-        if old.casefold() in used and old != new:
-            offered = f"exposes {new}" if new else "drops it"
-            yield f"The consumer expects {old}; the replacement {offered}."
+def _column_differences(
+    context: Context, consumer: Dependent, guesses: list[Suggestion]
+) -> Iterator[str]:
+    named = context.evidence.asset(consumer.urn).named_columns
+    used = {column.casefold() for column in (*consumer.columns, *named)}
+    offers = {
+        old: f"exposes {new}" if new else "drops it"
+        for old, new in context.terms.columns.items()
+        if old != new
+    }
+    offers |= {each.old: f"exposes {each.new} (suggested, not adopted)" for each in guesses}
+    for old, offer in sorted(offers.items()):
+        if old.casefold() in used:
+            yield f"The consumer expects {old}; replacement {offer}."
 
 
 def _fix(context: Context, consumer: Dependent) -> str:
@@ -135,10 +150,7 @@ def _fix(context: Context, consumer: Dependent) -> str:
         else f"stop reading {evidence.name(context.terms.dataset)}"
     )
     if asset.has_sql and replacement:
-        return (
-            f"Prepare compatibility patch: change the SQL of {asset.name} to {change}, "
-            "and ingest it again"
-        )
+        return f"Prepare compatibility patch with {prepare_command(context.gate, consumer.urn)}"
     whom = evidence.whom_to_ask(consumer.urn) or "whoever runs it (the catalog names no owner)"
     return f"Ask {whom} to change {evidence.label(consumer.urn)} by hand to {change}"
 

@@ -1,11 +1,13 @@
 """The replacement can take the dataset's place."""
 
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator
 from typing import Literal
 
 from payne.rules.context import Context
 from payne.rules.evidence import Column, Replacement
 from payne.rules.findings import Finding, Outcome
+from payne.rules.mapping import mapped_name, suggest
 from payne.rules.urns import column_urn
 from payne.text import listing
 
@@ -20,18 +22,6 @@ def check(context: Context) -> Outcome:
     if replacement is None or urn is None:
         raise ValueError("the evidence was read without the replacement")
     return Outcome(tuple(_findings(context, urn, replacement)))
-
-
-def mapped_name(name: str, columns: Mapping[str, str | None]) -> str | None:
-    """A column's name in the replacement, or None if dropped. Nested fields follow their parent."""
-    folded = {old.casefold(): new for old, new in columns.items()}
-    parts = name.split(".")
-    for length in range(len(parts), 0, -1):
-        prefix = ".".join(parts[:length])
-        if prefix.casefold() in folded:
-            new = columns.get(prefix, folded[prefix.casefold()])
-            return new and ".".join([new, *parts[length:]])
-    return name
 
 
 def _findings(context: Context, urn: str, replacement: Replacement) -> Iterator[Finding]:
@@ -73,6 +63,7 @@ def _columns(context: Context, table: str, offered: tuple[Column, ...]) -> Itera
     exact = {column.name: column for column in offered}
     folded = {column.name.casefold(): column for column in offered}
     remap = f"`payne gate revise {context.gate} --set columns.OLD=NEW` (NEW is null to drop it)"
+    guesses = {each.old: each for each in suggest(context.evidence, context.terms.columns)}
     for column in context.facts.columns:
         wanted = mapped_name(column.name, context.terms.columns)
         if wanted is None:
@@ -83,6 +74,13 @@ def _columns(context: Context, table: str, offered: tuple[Column, ...]) -> Itera
             origin = "" if wanted == column.name else f", which stands for {column.name}"
             message = f"The replacement {table} has no column {wanted}{origin}."
             fix = f"Add the column, or map it with {remap}"
+            if guess := guesses.get(column.name):
+                message += f" It may be {guess.new}, going by {listing(guess.why)}."
+                assignment = shlex.quote(f"columns.{guess.old}={guess.new}")
+                fix = (
+                    "If the two mean the same, "
+                    f"run `payne gate revise {context.gate} --set {assignment}`"
+                )
             yield Finding(ID, "column_missing", urn, "fail", message, fix)
         elif UNMAPPED_TYPE in (column.type, found.type):
             if not column.native_type or column.native_type != found.native_type:

@@ -1,0 +1,177 @@
+"""Preparing a patch for a consumer that blocks a gate."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from payne.actions import checking
+from payne.actions.patching import PatchOutcome, outcome_of, sandbox_of
+from payne.actions.sql_catalog import catalog_inputs
+from payne.actions.sql_files import merge_rows
+from payne.actions.textfiles import path_for_diff, read_text
+from payne.actions.workspace import Actor, Workspace
+from payne.catalog import describe, edges
+from payne.catalog.assets import definition_digest, schema_digest
+from payne.catalog.graph import Graph
+from payne.errors import PayneError, RefusedError
+from payne.rules import patch_decisions
+from payne.rules.decisions import require_live
+from payne.rules.draft import Draft
+from payne.rules.findings import Finding
+from payne.rules.mapping import suggest
+from payne.rules.patches import Basis, PatchCheck, PatchProposed, basis_of
+from payne.rules.report import report
+from payne.rules.urns import name_of, platform_of
+from payne.sql.model import PatchResult, Rows
+from payne.sql.patch import prepare as prepare_sql
+from payne.text import did_you_mean, listing, one_line
+
+_NO_PATCH = "No patch"
+
+
+def prepare(
+    workspace: Workspace,
+    name: str,
+    actor: Actor,
+    *,
+    consumer: str | None = None,
+    file: Path | None = None,
+    rows: Sequence[Path] = (),
+    dialect: str | None = None,
+) -> PatchOutcome:
+    """Record a patch, even one that fails a check. Raises RefusedError if none can be made."""
+    sql = read_text(file).text if file else None
+    examples = merge_rows(list(rows)) if rows else None
+    checking.check(workspace, name, actor)
+    with workspace.store.reading() as gates:
+        before = gates.draft(gates.get(name), actor.name)
+    urn = _consumer(before, consumer, needs_sql=file is None).urn
+    label = path_for_diff(file) if file else f"{name_of(urn).rpartition('.')[2]}.sql"
+    workspace.progress("Preparing and checking the patch")
+    original, basis, result = _patch(workspace, before, urn, sql, label, examples, dialect)
+    if result.outcome == "refused" or basis != basis_of(urn, before.gate.terms, before.evidence):
+        changed = "The catalog changed while the patch was prepared. Run the command again."
+        raise RefusedError(
+            f"{_NO_PATCH} for {before.evidence.name(urn)}. {result.reason or changed}"
+        )
+    proposal = PatchProposed(
+        patch="",
+        consumer=urn,
+        file=str(file.resolve()) if file else None,
+        original=original,
+        sql=result.sql,
+        diff=result.diff,
+        checks=tuple(PatchCheck(each.id, each.result, each.detail) for each in result.checks),
+        assumptions=tuple(result.assumptions),
+        basis=basis,
+    )
+    with workspace.store.writing() as gates:
+        draft = gates.draft(gates.load([name], lock=True)[0], actor.name)
+        draft.record_lapses()
+        patch_id = patch_decisions.propose(draft, proposal)
+        gates.save(draft)
+    hints = [
+        f"{each.old} may be {each.new}. If so: "
+        f"`payne gate revise {name} --set columns.{each.old}={each.new}`."
+        for each in (suggest(draft.evidence, draft.gate.terms.columns) if proposal.failed else ())
+    ]
+    return outcome_of(report(draft.status), patch_id, warnings=hints)
+
+
+def _consumer(draft: Draft, wanted: str | None, *, needs_sql: bool) -> Finding:
+    gate, status, evidence = draft.gate, draft.status, draft.evidence
+    require_live(gate, _NO_PATCH)
+    if failure := status.context.reading.failure:
+        raise RefusedError(f"{_NO_PATCH}: the catalog could not be read.", failure)
+    offered = evidence.facts.replacement
+    if offered is None:
+        raise RefusedError(
+            f"{_NO_PATCH}: {gate.name} has no replacement to move a consumer to.",
+            f"Name one with `payne gate revise {gate.name} --set replacement=DATASET`.",
+        )
+    if not offered.is_usable:
+        faults = (
+            f.message
+            for verdict in status.verdicts
+            for f in verdict.findings
+            if f.urn == gate.terms.replacement
+        )
+        raise RefusedError(f"{_NO_PATCH}: the replacement cannot be used.", *faults)
+    blocking = [f for verdict in status.verdicts for f in verdict.findings if f.kind == "consumer"]
+    if wanted is not None:
+        return _named(draft, blocking, wanted)
+    if not blocking:
+        raise RefusedError(f"{_NO_PATCH} is needed: no consumer blocks {gate.name}.")
+    if not needs_sql and len(blocking) > 1:
+        names = listing(evidence.name(each.urn) for each in blocking)
+        raise PayneError(
+            f"Several consumers block {gate.name}: {names}.",
+            "Say with --consumer whose SQL this is.",
+        )
+    return next((each for each in blocking if evidence.asset(each.urn).has_sql), blocking[0])
+
+
+def _named(draft: Draft, blocking: list[Finding], wanted: str) -> Finding:
+    names = {each.urn: draft.evidence.name(each.urn) for each in blocking}
+    ending = f".{wanted}".casefold()
+    matches = [
+        f
+        for f in blocking
+        if wanted in (f.urn, f.id) or f".{names[f.urn]}".casefold().endswith(ending)
+    ]
+    if len({min((f.urn, *draft.evidence.asset(f.urn).siblings)) for f in matches}) == 1:
+        return matches[0]
+    if matches:
+        raise PayneError(
+            f"{wanted} matches several consumers. Give one of these urns:",
+            *(f"  {f.urn}" for f in matches),
+        )
+    raise PayneError(
+        f"{one_line(wanted, 300)} is not a consumer that blocks "
+        f"{draft.gate.name}.{did_you_mean(wanted, names.values())}",
+        f"`payne gate show {draft.gate.name} --full` lists them.",
+    )
+
+
+def _patch(
+    workspace: Workspace,
+    draft: Draft,
+    consumer: str,
+    sql: str | None,
+    label: str,
+    rows: Rows | None,
+    dialect: str | None,
+) -> tuple[str, Basis, PatchResult]:
+    terms, catalog = draft.gate.terms, workspace.catalog()
+    assert terms.replacement is not None
+    with catalog.read() as reader:
+        graph = Graph(reader)
+        graph.expand([consumer, terms.dataset, terms.replacement])
+        group = graph.group(consumer)
+        # A dbt model is what people edit; the view is only compiled from it.
+        holders = sorted(group, key=lambda urn: (platform_of(urn) != "dbt", urn != consumer, urn))
+        texts = (describe.definition(graph[urn]) for urn in holders if describe.has_sql(graph[urn]))
+        original = next(texts, None) if sql is None else sql
+        if original is None:
+            whom = draft.evidence.whom_to_ask(consumer) or "whoever runs it"
+            raise RefusedError(
+                f"{_NO_PATCH}: the catalog has no SQL for {draft.evidence.label(consumer)}.",
+                f"Give its SQL with --sql FILE, or ask {whom} to change it by hand.",
+            )
+        move, schemas = catalog_inputs(
+            graph,
+            original,
+            dialect=dialect,
+            target=terms.dataset,
+            replacement=terms.replacement,
+            renames=terms.columns,
+            others={e.target for urn in group for e in edges.edges_of(graph[urn]) if edges.via(e)},
+        )
+        basis = Basis(
+            definition_digest(graph, consumer),
+            schema_digest(graph, terms.dataset),
+            schema_digest(graph, terms.replacement),
+            basis_of(consumer, terms, draft.evidence).mapping,
+        )
+    if rows is None and (sandbox := sandbox_of(workspace, consumer)):
+        rows = {table: held for table, held in sandbox.rows().items() if table in schemas}
+    return original, basis, prepare_sql(original, move, schemas, rows, label)

@@ -1,0 +1,39 @@
+"""The next step of a patch, in plain words."""
+
+import shlex
+
+from payne.rules.context import Context
+from payne.rules.patches import Patch, why_stale
+
+
+def prepare_command(gate: str, consumer: str = "") -> str:
+    """Without a consumer, the command takes the gate's blocker."""
+    which = f" --consumer {shlex.quote(consumer)}" if consumer else ""
+    return f"`payne patch prepare {gate}{which}`"
+
+
+def next_step(patch: Patch, context: Context) -> str:
+    consumer = patch.proposal.consumer
+    again = prepare_command(context.gate, consumer)
+    if why := why_stale(patch, context.terms, context.evidence):
+        return f"{patch.id} is stale, because {why}. Run {again} again."
+    match patch.state:
+        case "proposed" if patch.proposal.failed:
+            check = patch.proposal.failed[0].id
+            return f"{patch.id} fails the {check} check. Remove the cause, then run {again}."
+        case "proposed":
+            return (
+                f"Review `payne patch show {patch.id}`, then run `payne patch accept {patch.id}`."
+            )
+        case "accepted":
+            return (
+                f"Deploy the patch, then run `payne patch record {patch.id} --proof TEXT_OR_URL`."
+            )
+        case "applied":
+            still = any(each.urn == consumer for each in context.facts.consumers)
+            first = "The catalog still shows the old edge. Ingest the consumer again, then run"
+            return f"{first if still else 'Run'} `payne patch verify {patch.id}`."
+        case "rejected":
+            return f"Change the consumer by hand, or run {again} again."
+        case "verified":
+            return f"Nothing is left to do for this patch. See `payne gate show {context.gate}`."

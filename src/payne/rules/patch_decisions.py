@@ -1,0 +1,132 @@
+"""Moving a patch from one state to the next, and when the rules refuse."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from payne.errors import PayneError, RefusedError
+from payne.rules import patches as p
+from payne.rules.decisions import require_live
+from payne.rules.draft import Draft
+from payne.rules.gate import Gate
+from payne.rules.patch_advice import prepare_command
+from payne.rules.state import Status
+from payne.text import listing
+
+
+def find(gate: Gate, patch_id: str) -> p.Patch:
+    for patch in gate.patches:
+        if patch.id == patch_id:
+            return patch
+    known = listing((patch.id for patch in gate.patches), 10) or "none"
+    raise PayneError(f"There is no patch {patch_id}. The patches of {gate.name}: {known}.")
+
+
+def propose(draft: Draft, proposal: p.PatchProposed) -> str:
+    """Returns the patch's id. The same proposal again is the same patch, while that is pending."""
+    require_live(draft.gate, "No patch recorded")
+    for patch in draft.gate.patches:
+        pending = patch.state in ("proposed", "accepted")
+        if pending and patch.proposal == replace(proposal, patch=patch.id):
+            return patch.id
+    patch_id = p.patch_id(draft.gate.name, len(draft.gate.patches) + 1)
+    draft.add(replace(proposal, patch=patch_id))
+    return patch_id
+
+
+def accept(draft: Draft, patch_id: str) -> None:
+    patch, refusal = find(draft.gate, patch_id), "Not accepted"
+    _require_state(draft, patch, refusal, "proposed", "accepted")
+    if failed := patch.proposal.failed:
+        raise RefusedError(
+            f"{refusal}: the {failed[0].id} check fails.",
+            failed[0].detail,
+            "Remove the cause, then run "
+            f"{prepare_command(draft.gate.name, patch.proposal.consumer)}.",
+        )
+    _require_current(draft, patch, refusal)
+    if patch.state == "proposed":
+        draft.add(p.PatchAccepted(patch_id, patch.proposal.assumptions))
+
+
+def reject(draft: Draft, patch_id: str, reason: str) -> None:
+    patch = find(draft.gate, patch_id)
+    if patch.state != "rejected":
+        _require_state(draft, patch, "Not rejected", "proposed", "accepted")
+        draft.add(p.PatchRejected(patch_id, reason))
+
+
+def require_applicable(draft: Draft, patch_id: str) -> None:
+    patch = find(draft.gate, patch_id)
+    _require_state(draft, patch, "Not applied", "accepted", "applied")
+    _require_current(draft, patch, "Not applied")
+
+
+def note_applied(
+    draft: Draft, patch_id: str, where: Literal["sandbox", "elsewhere"], proof: str
+) -> None:
+    patch = find(draft.gate, patch_id)
+    _require_state(draft, patch, "Not applied", "accepted", "applied")
+    if (patch.state, patch.steps[-1].note) != ("applied", proof):
+        draft.add(p.PatchApplied(patch_id, where, proof))
+
+
+def verify(draft: Draft, patch_id: str) -> None:
+    """`draft` has just read the catalog."""
+    patch = find(draft.gate, patch_id)
+    _require_state(draft, patch, "Not verified", "applied", "verified")
+    if doubt := why_not_moved(draft.status, patch):
+        raise RefusedError(
+            f"Not verified: {doubt}",
+            f"Ingest the consumer again, then run `payne patch verify {patch_id}`.",
+        )
+    if patch.state == "applied":
+        draft.add(p.PatchVerified(patch_id, draft.gate.snapshot))
+
+
+def why_not_moved(status: Status, patch: p.Patch) -> str:
+    """Why the evidence does not show the consumer on the replacement and off the dataset."""
+    context, consumer = status.context, patch.proposal.consumer
+    facts, name = context.facts, context.evidence.name(consumer)
+    if context.reading.failure:
+        return f"the catalog could not be read. {context.reading.failure}"
+    former = next((each for each in facts.formers if each.urn == consumer), None)
+    reached = next((each for each in facts.consumers if each.urn == consumer), None)
+    if reached and (context.is_active(reached) or not reached.transient):
+        return f"the catalog still shows {name} reading the dataset."
+    if unread := [each.message for each in facts.problems if each.topic != "approvers"]:
+        return f"the read is incomplete: {unread[0]}"
+    offered = set(facts.replacement.members if facts.replacement else ())
+    if former is None or former.removed or offered.isdisjoint(former.upstreams):
+        return f"the catalog does not show {name} reading the replacement."
+    if former.sql_names_dataset:
+        return (
+            f"the lineage of {name} has moved, but its SQL in the catalog still names the dataset."
+        )
+    return ""
+
+
+def _require_state(draft: Draft, patch: p.Patch, refusal: str, *allowed: p.PatchState) -> None:
+    require_live(draft.gate, refusal)
+    if patch.state not in allowed:
+        raise RefusedError(
+            f"{refusal}: {patch.id} is {patch.state}, not {allowed[0]}.",
+            f"`payne patch show {patch.id}` gives its next step.",
+        )
+
+
+def _require_current(draft: Draft, patch: p.Patch, refusal: str) -> None:
+    consumer, terms = patch.proposal.consumer, draft.gate.terms
+    needed = (consumer, terms.dataset, terms.replacement)
+    unread = [each.message for each in draft.evidence.facts.problems if each.urn in needed]
+    if why := draft.status.context.reading.failure or next(iter(unread), ""):
+        raise RefusedError(f"{refusal}: the catalog cannot confirm that the patch still fits.", why)
+    if why := p.why_stale(patch, terms, draft.evidence):
+        raise stale(draft.gate, patch, refusal, why)
+
+
+def stale(gate: Gate, patch: p.Patch, refusal: str, why: str) -> RefusedError:
+    return RefusedError(
+        f"{refusal}: {patch.id} is stale, because {why} since it was prepared.",
+        f"Run {prepare_command(gate.name, patch.proposal.consumer)} again.",
+    )

@@ -1,0 +1,1 @@
+"""A DuckDB warehouse of Payne's own: the only place where Payne applies a patch."""
