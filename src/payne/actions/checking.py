@@ -6,13 +6,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from payne.actions.workspace import Actor, Outcome, Workspace
-from payne.catalog.base import Catalog
+from payne.catalog.base import Catalog, Reader
 from payne.catalog.gather import Gathered, Gatherer, Subject
 from payne.catalog.graph import Graph
 from payne.errors import CatalogError, PayneError, RefusedError
 from payne.rules.draft import Draft
 from payne.rules.gate import Gate, Record
-from payne.rules.report import report
 from payne.text import count, one_line
 
 ATTEMPTS = 5
@@ -100,19 +99,30 @@ def _read(workspace: Workspace, wanted: Sequence[Gate]) -> dict[str, Gathered | 
     with workspace.store.reading() as gates:
         began, gated = gates.now(), gates.claims(catalog.name)
     subjects = [subject_of(gate) for gate in wanted]
-    reads: dict[str, Gathered | Failed] = {}
     try:
         with catalog.read() as reader:
             workspace.progress(f"Gathering evidence for {count(len(subjects), 'gate')}")
-            gatherer = Gatherer(Graph(reader), subjects, gated, began)
-            for subject in subjects:
-                try:
-                    reads[subject.gate] = gatherer.gather(subject)
-                except Exception as error:
-                    reads[subject.gate] = _failed(error, began)
+            return _gather(reader, subjects, gated, began)
     except Exception as error:
         return dict.fromkeys((subject.gate for subject in subjects), _failed(error, began))
-    return reads
+
+
+def _gather(
+    reader: Reader, subjects: list[Subject], gated: dict[str, str], began: datetime
+) -> dict[str, Gathered | Failed]:
+    try:
+        gatherer = Gatherer(Graph(reader), subjects, gated, began)
+        return {subject.gate: gatherer.gather(subject) for subject in subjects}
+    except CatalogError:
+        raise
+    except Exception as error:
+        if len(subjects) == 1:
+            return {subjects[0].gate: _failed(error, began)}
+    # A fault of ours on one gate's metadata must not count against the others.
+    half = len(subjects) // 2
+    return _gather(reader, subjects[:half], gated, began) | _gather(
+        reader, subjects[half:], gated, began
+    )
 
 
 def _failed(error: Exception, began: datetime) -> Failed:
@@ -132,7 +142,7 @@ def _record(
     actor: Actor,
     decide: Callable[[Draft], None],
 ) -> dict[str, Outcome]:
-    outcomes = {}
+    statuses, refusals = [], []
     with workspace.store.writing() as gates:
         locked = gates.load([each.gate.name for each in batch], lock=True)
         for before, record in zip(batch, locked, strict=True):
@@ -145,8 +155,10 @@ def _record(
             except RefusedError as error:
                 refusal = error
             gates.save(draft)
-            outcomes[record.gate.name] = Outcome(report(draft.status), refusal)
-    return outcomes
+            statuses.append(draft.status)
+            refusals.append(refusal)
+        reports = zip(gates.reports(statuses), refusals, strict=True)
+    return {gate.name: Outcome(gate, refusal) for gate, refusal in reports}
 
 
 def _take_in(

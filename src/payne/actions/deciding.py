@@ -6,13 +6,12 @@ from datetime import UTC, datetime, time, timedelta
 
 from payne.actions.checking import read_then
 from payne.actions.dates import parse_date
-from payne.actions.warnings import warnings_for
+from payne.actions.warnings import about_approvers, about_watching
 from payne.actions.workspace import Actor, Outcome, Workspace
 from payne.errors import PayneError, RefusedError
 from payne.rules import decisions
 from payne.rules.draft import Draft
 from payne.rules.durations import parse_duration
-from payne.rules.report import report
 
 _LONGEST_TEXT = 2_000
 
@@ -23,9 +22,10 @@ def approve(workspace: Workspace, name: str, actor: Actor, seen: str) -> Outcome
 
     def step(draft: Draft) -> None:
         decisions.approve(draft, seen, actor.identified)
-        warnings.extend(warnings_for(draft))
+        warnings.extend(about_approvers(draft))
 
-    return read_then(workspace, [name], actor, step)[0]._replace(warnings=tuple(warnings))
+    (outcome,) = read_then(workspace, [name], actor, step)
+    return outcome._replace(warnings=(*warnings, *about_watching(outcome.gate)))
 
 
 def retire(workspace: Workspace, name: str, actor: Actor) -> Outcome:
@@ -86,7 +86,7 @@ def decide(workspace: Workspace, name: str, actor: Actor, step: Callable[[Draft]
         gates.save(draft)
         if draft.status.state == "cancelled":
             gates.claim(draft.gate.catalog, name, ())
-        return Outcome(report(draft.status), refusal)
+        return Outcome(gates.report(draft.status), refusal)
 
 
 def given_text(text: str, flag: str) -> str:

@@ -19,7 +19,6 @@ from payne.rules.decisions import require_live
 from payne.rules.draft import Draft
 from payne.rules.events import GateCreated
 from payne.rules.gate import Gate, Record
-from payne.rules.report import report
 from payne.rules.terms import Terms
 from payne.rules.urns import is_dataset, is_urn
 from payne.text import count
@@ -61,13 +60,16 @@ def create(workspace: Workspace, written: Sequence[Written], actor: Actor) -> li
         _for_each(new, lambda spec: vet(terms[spec.name], reads[spec.name].evidence, None))
 
     outcomes: dict[str, Outcome] = {}
+    drafts = []
     with workspace.store.writing() as gates:
         for spec in sorted((each.spec for each in new), key=lambda spec: spec.name):
             created = GateCreated(spec.name, catalog.name, terms[spec.name], spec.settings())
             draft = Draft.of_new_gate(created, *reads[spec.name], actor.name, gates.now())
             gates.save(draft)
             gates.claim(catalog.name, spec.name, draft.evidence.facts.members)
-            outcomes[spec.name] = Outcome(report(draft.status), warnings=warnings_for(draft))
+            drafts.append(draft)
+        for draft, shown in zip(drafts, gates.reports([d.status for d in drafts]), strict=True):
+            outcomes[shown.name] = Outcome(shown, warnings=warnings_for(draft, shown))
     _recheck_replaced_by(workspace, catalog.name, actor, reads)
     specs = {each.spec.name: each.spec for each in written}
     for outcome in checking.read_then(workspace, sorted(existing), actor):
@@ -107,10 +109,11 @@ def revise(
             if read and terms.aliases != before.gate.terms.aliases:
                 gates.claim(draft.gate.catalog, name, draft.evidence.facts.members)
             changed = len(gates.save(draft).history) > len(locked.history)
+            shown = gates.report(draft.status)
         if read:
             _recheck_replaced_by(workspace, draft.gate.catalog, actor, {name: read})
-        warnings = warnings_for(draft) if changed else ("Nothing changed.",)
-        return Outcome(report(draft.status), warnings=warnings)
+        warnings = warnings_for(draft, shown) if changed else ("Nothing changed.",)
+        return Outcome(shown, warnings=warnings)
     raise checking.too_busy()
 
 

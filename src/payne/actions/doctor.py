@@ -1,10 +1,11 @@
 """Checking the set-up: settings, database, catalog and privileges."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
+from payne.actions.notifying import configured_routes
 from payne.actions.workspace import Workspace
 from payne.catalog.base import Catalog
 from payne.catalog.diagnosis import Check
@@ -12,7 +13,9 @@ from payne.catalog.live import LiveCatalog
 from payne.catalog.live.diagnosis import diagnose
 from payne.errors import PayneError
 from payne.rules.gate import Gate
-from payne.text import count, listing
+from payne.text import count, listing, moment
+
+_FALLING_BEHIND = timedelta(minutes=1)
 
 
 class Diagnosis(Struct):
@@ -39,10 +42,49 @@ def doctor(
     except PayneError as error:
         checks.append(_failed("database", error))
     try:
-        checks += _catalog_checks(open_catalog(), watched)
+        catalog = open_catalog()
+        if checks[0].result == "ok":
+            checks += _worker_checks(open_workspace(), catalog.name)
+        checks += _catalog_checks(catalog, watched)
     except PayneError as error:
         checks.append(_failed("catalog", error))
     return Diagnosis(all(check.result != "fail" for check in checks), checks)
+
+
+def _worker_checks(workspace: Workspace, catalog: str) -> Iterator[Check]:
+    with workspace.store.reading() as gates:
+        now = gates.now()
+        workers, lag = gates.watch.workers(catalog, now), gates.watch.lag(catalog, now)
+        due = gates.watch.next_due(catalog)
+        pending, failing = gates.outbox.backlog(catalog)
+    seen = f"last seen at {moment(workers.last_seen)}" if workers.last_seen else "never seen"
+    if not workers.alive:
+        yield Check("worker", "warning", f"No worker is running ({seen}).", "Run `payne worker`.")
+    elif lag > _FALLING_BEHIND:
+        late = f"A gate has been due for {count(int(lag.total_seconds()), 'second')}."
+        yield Check("worker", "warning", late, "Add a worker, or lengthen recheck_every.")
+    else:
+        upcoming = f" The next check is at {moment(due)}." if due else ""
+        yield Check(
+            "worker", "ok", f"{count(len(workers.alive), 'worker')} running, {seen}.{upcoming}"
+        )
+    try:
+        has_routes = workers.notifies if workers.alive else bool(configured_routes())
+    except PayneError as error:
+        yield _failed("notifications", error)
+        return
+    if failing:
+        said = (
+            f"{failing:,} of "
+            f"{count(pending, 'pending delivery', 'pending deliveries')} have failed so far."
+        )
+        yield Check("notifications", "warning", said, "`payne gate show` gives each error.")
+    elif has_routes:
+        yield Check("notifications", "ok", "A route is set, and no delivery is failing.")
+    else:
+        yield Check(
+            "notifications", "warning", "No route is set.", "Set PAYNE_NOTIFY for the worker."
+        )
 
 
 def _catalog_checks(catalog: Catalog, gates: list[Gate]) -> Iterator[Check]:

@@ -19,7 +19,6 @@ from payne.rules.draft import Draft
 from payne.rules.findings import Finding
 from payne.rules.mapping import suggest
 from payne.rules.patches import Basis, PatchCheck, PatchProposed, basis_of
-from payne.rules.report import report
 from payne.rules.urns import name_of, platform_of
 from payne.sql.model import PatchResult, Rows
 from payne.sql.patch import prepare as prepare_sql
@@ -69,12 +68,13 @@ def prepare(
         draft.record_lapses()
         patch_id = patch_decisions.propose(draft, proposal)
         gates.save(draft)
+        shown = gates.report(draft.status)
     hints = [
         f"{each.old} may be {each.new}. If so: "
         f"`payne gate revise {name} --set columns.{each.old}={each.new}`."
         for each in (suggest(draft.evidence, draft.gate.terms.columns) if proposal.failed else ())
     ]
-    return outcome_of(report(draft.status), patch_id, warnings=hints)
+    return outcome_of(shown, patch_id, warnings=hints)
 
 
 def _consumer(draft: Draft, wanted: str | None, *, needs_sql: bool) -> Finding:

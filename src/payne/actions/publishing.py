@@ -10,7 +10,10 @@ from payne.rules.events import Published
 from payne.rules.gate import Gate
 from payne.rules.marks import marks_for
 from payne.rules.publication import Marks, Write
-from payne.rules.report import report
+
+
+class NoServerError(PayneError):
+    pass
 
 
 def publish(workspace: Workspace, name: str, actor: Actor) -> Outcome:
@@ -42,6 +45,7 @@ def write_back(workspace: Workspace, name: str, actor: Actor) -> Outcome:
             draft = gates.draft(gates.load([name], lock=True)[0], actor.name)
             draft.record_publication(Published(before.status.state, marks.tag is None, writes))
             gates.save(draft)
+            shown = gates.report(draft.status)
         # If the gate moved on meanwhile, this write may have landed on top of a newer one.
         if _marks(draft) == marks:
             faults = [
@@ -51,7 +55,7 @@ def write_back(workspace: Workspace, name: str, actor: Actor) -> Outcome:
                 f"`payne doctor` checks the privileges; `payne gate publish {name}` tries again."
             )
             refusal = RefusedError("DataHub does not confirm the write-back:", *faults, retry)
-            return Outcome(report(draft.status), refusal if faults else None)
+            return Outcome(shown, refusal if faults else None)
     raise checking.too_busy()
 
 
@@ -63,5 +67,7 @@ def _server(workspace: Workspace, gate: Gate) -> LiveCatalog:
     catalog = workspace.catalog()
     checking.require_catalog(gate, catalog)
     if not isinstance(catalog, LiveCatalog):
-        raise PayneError("Write-back needs a DataHub server, and this catalog is metadata files.")
+        raise NoServerError(
+            "Write-back needs a DataHub server, and this catalog is metadata files."
+        )
     return catalog

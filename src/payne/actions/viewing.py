@@ -10,8 +10,9 @@ from payne.rules.decisions import approvals_by, approves_alone
 from payne.rules.events import Entry, Identification, State
 from payne.rules.gate import Gate
 from payne.rules.people import identify
-from payne.rules.report import GateReport, report
+from payne.rules.report import GateReport
 from payne.rules.state import Status, assess
+from payne.store.gates import Gates
 
 
 class Standing(Struct):
@@ -38,11 +39,13 @@ class Issued(NamedTuple):
 
 
 def show(workspace: Workspace, name: str) -> GateReport:
-    return report(_statuses(workspace, [name])[0])
+    with workspace.store.reading() as gates:
+        return gates.report(_statuses(gates, [name])[0])
 
 
 def list_gates(workspace: Workspace) -> list[GateReport]:
-    return list(map(report, _statuses(workspace)))
+    with workspace.store.reading() as gates:
+        return gates.reports(_statuses(gates, gates.names()))
 
 
 def definition(workspace: Workspace, name: str) -> Gate:
@@ -57,14 +60,17 @@ def history(workspace: Workspace, name: str) -> tuple[Entry, ...]:
 
 def issue_receipt(workspace: Workspace, name: str) -> Issued:
     with workspace.store.reading() as gates:
-        record = gates.get(name)
-        gate, document = receipt.issue(record, lambda n: gates.snapshot(record, n), gates.now())
+        record, now = gates.get(name), gates.now()
+        monitoring = gates.watch.monitoring([name], now)[name]
+        gate, document = receipt.issue(record, lambda n: gates.snapshot(record, n), monitoring, now)
     return Issued(gate, record.history, document)
 
 
 def whoami(workspace: Workspace, actor: Actor) -> Identity:
     identity = Identity(actor.name, actor.identified, [], [])
-    for status in _statuses(workspace):
+    with workspace.store.reading() as gates:
+        statuses = _statuses(gates, gates.names())
+    for status in statuses:
         gate, signer = status.gate, identify(actor.name, status.context.evidence.places)
         if gate.ending or not signer.places:
             continue
@@ -76,7 +82,6 @@ def whoami(workspace: Workspace, actor: Actor) -> Identity:
     return identity
 
 
-def _statuses(workspace: Workspace, names: list[str] | None = None) -> list[Status]:
-    with workspace.store.reading() as gates:
-        records, now = gates.load(gates.names() if names is None else names), gates.now()
+def _statuses(gates: Gates, names: list[str]) -> list[Status]:
+    records, now = gates.load(names), gates.now()
     return [assess(gate, evidence, reading, now) for gate, _, evidence, reading in records]

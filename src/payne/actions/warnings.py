@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from payne.rules.decisions import approves_alone
 from payne.rules.draft import Draft
 from payne.rules.people import identify
-
-NOT_WATCHED = (
-    "No worker is watching, and no notification route is set. "
-    "Schedule `payne gate check --all`, or a change in the catalog goes unseen."
-)
+from payne.rules.report import GateReport
 
 
-def warnings_for(draft: Draft) -> tuple[str, ...]:
-    return (*_about_approvers(draft), NOT_WATCHED)
+def warnings_for(draft: Draft, gate: GateReport) -> tuple[str, ...]:
+    return (*about_approvers(draft), *about_watching(gate))
 
 
-def _about_approvers(draft: Draft) -> Iterator[str]:
+def about_watching(gate: GateReport) -> Iterator[str]:
+    if not gate.monitoring.active:
+        yield "No worker is watching, so a change in the catalog goes unseen. Run `payne worker`."
+    if not gate.monitoring.notifies:
+        yield (
+            "No running worker has a notification route, "
+            "so nobody is told of a change. Set PAYNE_NOTIFY for it."
+        )
+
+
+def about_approvers(draft: Draft) -> Iterator[str]:
     gate, places = draft.gate, draft.evidence.places
     for place in places:
         if not place.known:

@@ -29,6 +29,9 @@ class Actor(NamedTuple):
     identified: Identification = "declared"
 
 
+WORKER = Actor("worker")
+
+
 class Outcome(NamedTuple):
     """The gate after an action. A refused action still records the read that it made."""
 

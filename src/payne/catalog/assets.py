@@ -150,4 +150,5 @@ def _plain(graph: Graph, urn: str) -> Asset:
         platform_of(urn),
         describe.description(entity),
         owners=tuple(sorted(describe.owners(entity))),
+        emails=describe.party(entity).emails,
     )

@@ -126,7 +126,7 @@ class Catalog(Protocol):
         """The identity that a gate is bound to."""
 
     def read(self) -> AbstractContextManager[Reader]:
-        """Begin a read that reuses nothing from an earlier one."""
+        """Begin a read of the catalog as it is now."""
 
     def emit(self, proposals: Sequence[dict[str, Any]]) -> None:
         """Store change proposals, given as a file sink writes them."""

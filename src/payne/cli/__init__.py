@@ -20,6 +20,7 @@ from payne.cli import (
     receipt,
     sql,
     whoami,
+    worker,
 )
 from payne.cli.options import group
 
@@ -27,6 +28,7 @@ app = group("Retire a dataset safely: find what depends on it, and keep the appr
 app.command()(impact.impact)
 app.command()(whoami.whoami)
 app.command()(doctor.doctor)
+app.command()(worker.worker)
 app.add_typer(demo.app, name="demo")
 app.add_typer(receipt.app, name="receipt")
 app.add_typer(patch.app, name="patch")

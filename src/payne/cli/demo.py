@@ -81,7 +81,10 @@ def day2(
         from payne.demo import finance, stories
 
         stories.add_day2_consumer(_consented(output, yes), output.progress)
-        said = f"Added revenue_forecast_export. `payne gate check {finance.GATE}` will find it."
+        said = (
+            "Added revenue_forecast_export. A running worker, "
+            f"or `payne gate check {finance.GATE}`, finds it."
+        )
         output.show({"added": finance.DAY2_CONSUMER}, lambda: said)
 
 

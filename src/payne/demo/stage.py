@@ -14,7 +14,10 @@ from payne.catalog.base import Catalog
 from payne.catalog.files import FileCatalog
 from payne.catalog.proposals import Proposal
 from payne.demo import finance
+from payne.monitor.jobs import Jobs
+from payne.notify.routes import Routes
 from payne.rules.events import Entry
+from payne.rules.notices import Notice
 from payne.rules.report import GateReport
 from payne.sandbox import ingestion
 from payne.sandbox.warehouse import Warehouse
@@ -64,6 +67,14 @@ class Stage:
         if outcome.refusal:
             self.warnings.append(str(outcome.refusal))
         return outcome.gate
+
+    def let_the_worker_run(self) -> tuple[GateReport, Notice | None]:
+        """The worker's own jobs, on this stage's clock. The last notice is shown, and not sent."""
+        Jobs(self.workspace, Routes()).run_once()
+        with self.workspace.store.reading() as gates:
+            waiting = gates.outbox.unrouted(self.catalog.name, 1_000)
+        ours = [notice for notice in waiting if notice.gate == finance.GATE]
+        return viewing.show(self.workspace, finance.GATE), ours[-1] if ours else None
 
     def history(self) -> tuple[Entry, ...]:
         return viewing.history(self.workspace, finance.GATE)

@@ -13,6 +13,7 @@ from payne.catalog.base import Catalog
 from payne.demo import finance
 from payne.demo.stage import Stage
 from payne.errors import PayneError
+from payne.rules.notices import Notice
 from payne.rules.patch_report import PatchReport
 from payne.rules.report import GateReport
 from payne.sandbox import ingestion
@@ -28,6 +29,7 @@ class Scene(NamedTuple):
     gate: GateReport
     # Set when the scene is about the patch, and not about the gate's decision.
     patch: PatchReport | None = None
+    notice: Notice | None = None
 
 
 Story = Callable[[Stage], Iterator[Scene]]
@@ -68,11 +70,11 @@ def dependency_drift(stage: Stage) -> Iterator[Scene]:
     stage.wait(timedelta(days=1))
     stage.warehouse.run(finance.DAY2_VIEW)
     stage.ingest([*finance.quiet_day(stage.now), *finance.day2_owner(stage.now)])
-    yield Scene(
+    yield _found_by_the_worker(
+        stage,
         "Day 2: a new consumer appears",
         "Overnight, another team builds revenue_forecast_export on the old table. "
         'A ticket would still say "approved".',
-        stage.check(),
     )
 
 
@@ -80,10 +82,10 @@ def owner_change(stage: Stage) -> Iterator[Scene]:
     yield from day1(stage)
     stage.wait(timedelta(days=1))
     stage.ingest([*finance.quiet_day(stage.now), *finance.new_owner(stage.now)])
-    yield Scene(
+    yield _found_by_the_worker(
+        stage,
         "Day 2: the table changes hands",
         "An ingestion run gives legacy_revenue_rollup to a team that never agreed to the shutdown.",
-        stage.check(),
     )
 
 
@@ -145,6 +147,11 @@ def _prepared(stage: Stage) -> Scene:
         outcome.gate,
         outcome.patch,
     )
+
+
+def _found_by_the_worker(stage: Stage, title: str, narration: str) -> Scene:
+    gate, notice = stage.let_the_worker_run()
+    return Scene(title, f"{narration} Nobody is looking, but the worker is.", gate, notice=notice)
 
 
 def _require_done(outcome: Outcome | patching.PatchOutcome) -> None:

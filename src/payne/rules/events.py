@@ -187,9 +187,3 @@ def unseal(documents: Iterable[dict[str, Any]]) -> tuple[Entry, ...]:
     if not history or not isinstance(history[0].event, GateCreated):
         raise BrokenHistoryError("it does not begin with the gate's creation")
     return tuple(history)
-
-
-def deserves_notice(entry: Entry, before: Entry | None) -> bool:
-    if isinstance(entry.event, ApprovalInvalidated | ReaderAfterRetirement):
-        return True
-    return before is None or before.stamp.state != entry.stamp.state

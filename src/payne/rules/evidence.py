@@ -125,6 +125,7 @@ class Asset(Value, frozen=True):
     description: str = ""
     labels: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
+    emails: tuple[str, ...] = ()
     siblings: tuple[str, ...] = ()
     has_sql: bool = False
     # Its SQL names the replacement, and not the dataset.
@@ -164,15 +165,18 @@ class Evidence(Value, frozen=True):
         what = " ".join(filter(None, [asset.platform, asset.kind]))
         return f"{asset.name} ({what})" if what else asset.name
 
-    def whom_to_ask(self, urn: str) -> str:
+    def owners_to_ask(self, urn: str) -> tuple[str, ...]:
         """The asset's owners, or else the nearest owners downstream."""
         asset = self.asset(urn)
-        if asset.owners:
-            return ", ".join(map(self.name, asset.owners))
-        if asset.nearest_owned and self.asset(asset.nearest_owned).owners:
-            owners = ", ".join(map(self.name, self.asset(asset.nearest_owned).owners))
-            return f"{owners} (owner of {self.name(asset.nearest_owned)}, downstream)"
-        return ""
+        return asset.owners or (
+            self.asset(asset.nearest_owned).owners if asset.nearest_owned else ()
+        )
+
+    def whom_to_ask(self, urn: str) -> str:
+        asset, owners = self.asset(urn), ", ".join(map(self.name, self.owners_to_ask(urn)))
+        if asset.owners or not owners:
+            return owners
+        return f"{owners} (owner of {self.name(asset.nearest_owned)}, downstream)"
 
 
 class Reading(Value, frozen=True):

@@ -9,6 +9,7 @@ import msgspec
 from payne.rules import events
 from payne.rules.evidence import Evidence, Reading, fingerprint
 from payne.rules.gate import Record, replay
+from payne.rules.monitoring import Monitoring
 from payne.rules.patches import PatchVerified
 from payne.rules.report import GateReport, report
 from payne.rules.state import assess
@@ -34,10 +35,10 @@ class Receipt(msgspec.Struct):
 
 
 def issue(
-    record: Record, snapshot: Callable[[int], Evidence], now: datetime
+    record: Record, snapshot: Callable[[int], Evidence], monitoring: Monitoring, now: datetime
 ) -> tuple[GateReport, dict[str, Any]]:
     """The gate's report, and a receipt that holds all that it was derived from."""
-    gate = report(assess(record.gate, record.evidence, record.reading, now))
+    gate = report(assess(record.gate, record.evidence, record.reading, now), monitoring)
     body = {
         "format": FORMAT,
         "version": VERSION,

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from payne.rules import coverage
 from payne.rules.advice import advise
@@ -11,6 +12,7 @@ from payne.rules.evidence import Evidence, fingerprint
 from payne.rules.findings import Finding, Result, Waivable
 from payne.rules.gate import Approval
 from payne.rules.mapping import Suggestion, suggest
+from payne.rules.monitoring import Monitoring
 from payne.rules.patch_report import PatchReport, patch_report
 from payne.rules.people import seat
 from payne.rules.publication import Write
@@ -81,11 +83,6 @@ class EvidenceReport(Struct):
     newest_ingestion: datetime | None
 
 
-class Monitoring(Struct):
-    active: bool
-    last_verified: datetime
-
-
 class PublicationReport(Struct):
     """The last write-back. `state` is None if it took the marks off."""
 
@@ -128,7 +125,7 @@ class GateReport(Struct):
     publication: PublicationReport | None
 
 
-def report(status: Status) -> GateReport:
+def report(status: Status, monitoring: Monitoring | None = None) -> GateReport:
     gate, context = status.gate, status.context
     terms, evidence, reading = gate.terms, context.evidence, context.reading
     reason, next_action = advise(status)
@@ -180,8 +177,7 @@ def report(status: Status) -> GateReport:
         gaps=list(map(Message, dict.fromkeys(coverage.gaps(status)))),
         shutdown_steps=list(map(Message, coverage.shutdown_steps(context))),
         limitations=list(coverage.limitations(status)),
-        # Nothing rechecks a gate by itself: checks are run by a person or a scheduler.
-        monitoring=Monitoring(active=False, last_verified=reading.read_at),
+        monitoring=replace(monitoring or Monitoring(), last_verified=reading.read_at),
         publication=_publication(gate.published) if gate.published else None,
     )
 

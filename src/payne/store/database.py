@@ -16,6 +16,8 @@ from payne.text import one_line
 SCHEMA_VERSION = "0001"
 
 _LOCK_WAIT_SECONDS = 60
+# Beyond the five that are kept: enough for all of a worker's jobs at once.
+_MORE_CONNECTIONS = 15
 _MIGRATION_LOCK = 0x7061796E65
 _URL_FORMS = "Set PAYNE_DATABASE_URL to sqlite:///PATH or postgresql://USER@HOST/DATABASE."
 
@@ -104,6 +106,7 @@ def _engine(text: str) -> sa.Engine:
             url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
             isolation_level="READ COMMITTED",
             pool_pre_ping=True,
+            max_overflow=_MORE_CONNECTIONS,
         )
     if backend != "sqlite" or url.host or url.database in (None, "", ":memory:"):
         raise DatabaseError(f"Gates cannot be kept in this {backend} database.", _URL_FORMS)
@@ -117,6 +120,7 @@ def _engine(text: str) -> sa.Engine:
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
         connect_args={"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None},
+        max_overflow=_MORE_CONNECTIONS,
     )
     sa.event.listen(engine, "connect", _prepare_sqlite)
     return engine

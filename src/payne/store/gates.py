@@ -11,17 +11,24 @@ from sqlalchemy.exc import IntegrityError
 
 from payne.errors import PayneError
 from payne.rules.draft import Draft
-from payne.rules.events import BrokenHistoryError, EvidenceObserved, deserves_notice, unseal
+from payne.rules.events import BrokenHistoryError, EvidenceObserved, unseal
 from payne.rules.evidence import Evidence, Reading
 from payne.rules.gate import Record, replay
+from payne.rules.notices import needs_write_back, notices
+from payne.rules.report import GateReport, report
+from payne.rules.schedule import next_check
+from payne.rules.state import Status
 from payne.rules.values import canonical
 from payne.store import tables as t
 from payne.store.database import Database
+from payne.store.outbox import Outbox
+from payne.store.watch import Watch
 from payne.text import did_you_mean
 
 Clock = Callable[[], datetime]
 
 _BATCH = 500
+_UPDATE_GATE = sa.update(t.gates).where(t.gates.c.name == sa.bindparam("gate"))
 
 
 class Gates:
@@ -29,7 +36,10 @@ class Gates:
 
     def __init__(self, connection: sa.Connection, clock: Clock | None) -> None:
         self.connection = connection
+        self.outbox = Outbox(connection)
+        self.watch = Watch(connection)
         self._clock = clock
+        self._batches: dict[str, int] = {}
 
     def now(self) -> datetime:
         """The database's clock, so that the machines that share it agree on the time."""
@@ -85,33 +95,49 @@ class Gates:
 
     def save(self, draft: Draft) -> Record:
         """Store a draft of a new gate, or of one that this transaction has locked."""
-        record, name = draft.sealed(), draft.gate.name
+        record, gate, name = draft.sealed(), draft.gate, draft.gate.name
+        batch = self._batches[name] if draft.history else self.watch.batch_with_room(gate.catalog)
         row = {
             "head_seq": len(record.history),
             "head_hash": record.history[-1].hash,
             "snapshot": record.gate.snapshot,
             "reading": canonical(record.reading).decode(),
+            # A read that is dated ahead must not put the next one off.
+            "next_check_at": next_check(gate, batch, min(record.reading.attempted_at, draft.now)),
         }
         if draft.history:
-            self.connection.execute(sa.update(t.gates).where(t.gates.c.name == name), row)
+            self.connection.execute(_UPDATE_GATE, row | {"gate": name})
         else:
-            self._insert(t.gates, [{"name": name, **row}])
+            self._insert(t.gates, [{"name": name, "catalog": gate.catalog, "batch": batch, **row}])
         snapshots = [
             {"gate": name, "number": number, "document": canonical(evidence).decode()}
             for number, evidence in draft.new_snapshots.items()
         ]
-        events, notices = [], []
-        for index in range(len(draft.history), len(record.history)):
-            entry = record.history[index]
-            key = {"gate": name, "seq": entry.stamp.seq}
-            text = canonical(entry.document).decode()
-            events.append(key | {"type": entry.document["type"], "document": text})
-            if deserves_notice(entry, record.history[index - 1] if index else None):
-                notices.append(key | {"created_at": entry.stamp.at})
+        known, seq = len(draft.history), len(record.history)
+        events = [
+            {
+                "gate": name,
+                "seq": stamp.seq,
+                "type": document["type"],
+                "document": canonical(document).decode(),
+            }
+            for stamp, _, document in record.history[known:]
+        ]
         self._insert(t.snapshots, snapshots)
         self._insert(t.events, events)
-        self._insert(t.outbox, notices)
+        for notice in notices(draft.status, record.history, known):
+            self.outbox.add(gate.catalog, seq, notice)
+        if needs_write_back(draft.status, record.history, known):
+            self.outbox.add_write_back(gate.catalog, name, seq, draft.now)
         return record
+
+    def reports(self, statuses: Sequence[Status]) -> list[GateReport]:
+        """Each status, with who is watching its gate."""
+        monitoring = self.watch.monitoring([status.gate.name for status in statuses], self.now())
+        return [report(status, monitoring[status.gate.name]) for status in statuses]
+
+    def report(self, status: Status) -> GateReport:
+        return self.reports([status])[0]
 
     def _insert(self, table: sa.Table, rows: Sequence[dict[str, object]]) -> None:
         try:
@@ -132,6 +158,7 @@ class Gates:
         rows = {row.name: row for row in self.connection.execute(query)}
         if not rows:
             return {}
+        self._batches |= {name: row.batch for name, row in rows.items()}
         # Events and snapshots never change, so the rows above fix a consistent view of them.
         documents: dict[str, list[str]] = {name: [] for name in rows}
         history = sa.select(t.events).where(t.events.c.gate.in_(rows)).order_by(t.events.c.seq)

@@ -1,8 +1,12 @@
 """The tables. A change here needs a migration; a test holds the two together."""
 
+from datetime import UTC, datetime, timedelta
+
 from sqlalchemy import (
+    BigInteger,
+    Boolean,
     Column,
-    DateTime,
+    Dialect,
     ForeignKey,
     ForeignKeyConstraint,
     Index,
@@ -10,7 +14,24 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
 )
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Moment(TypeDecorator[datetime]):
+    """Microseconds since 1970, which both databases compare alike and neither shifts by zone."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else (value - _EPOCH) // timedelta(microseconds=1)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + timedelta(microseconds=value)
+
 
 metadata = MetaData()
 
@@ -24,6 +45,12 @@ gates = Table(
     Column("head_hash", Text, nullable=False),
     Column("snapshot", Integer, nullable=False),
     Column("reading", Text, nullable=False),
+    Column("catalog", Text, nullable=False),
+    # The gates of a batch are checked together. A gate that is no longer watched is never due.
+    Column("batch", Integer, nullable=False),
+    Column("next_check_at", Moment),
+    Index("gates_by_batch", "catalog", "batch"),
+    Index("gates_by_due", "catalog", "next_check_at"),
 )
 
 # Events and snapshots are append-only: triggers refuse any other write.
@@ -54,12 +81,43 @@ claims = Table(
     Index("claims_by_gate", "gate"),
 )
 
-# A pending notification, committed with the event that it tells of.
+# Notices and write-backs, each committed with the event that calls for it.
 outbox = Table(
     "outbox",
     metadata,
-    Column("gate", Text, primary_key=True),
-    Column("seq", Integer, primary_key=True),
-    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("id", Text, primary_key=True),
+    Column("gate", Text, nullable=False),
+    Column("seq", Integer, nullable=False),
+    Column("catalog", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("document", Text, nullable=False),
+    Column("routed", Boolean, nullable=False),
     ForeignKeyConstraint(["gate", "seq"], ["events.gate", "events.seq"]),
+    Index("outbox_by_gate", "gate", "seq"),
+    Index("outbox_by_routed", "catalog", "routed"),
+)
+
+# With no next attempt, a delivery is over: made if it has no error, and given up if it has.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("notice", Text, ForeignKey("outbox.id"), primary_key=True),
+    Column("route", Text, primary_key=True),
+    Column("label", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("attempted_at", Moment),
+    Column("next_attempt_at", Moment),
+    Column("error", Text, nullable=False),
+    Index("deliveries_by_due", "next_attempt_at"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("catalog", Text, nullable=False),
+    Column("notifies", Boolean, nullable=False),
+    Column("seen_at", Moment, nullable=False),
+    Column("stopped", Boolean, nullable=False),
 )

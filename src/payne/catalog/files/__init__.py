@@ -1,13 +1,15 @@
 """DataHub metadata files, as `datahub ingest` writes them to a file sink."""
 
 import json
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from payne.catalog.files.index import FileReader
-from payne.catalog.files.listing import list_files
+from payne.catalog.files.listing import Listing, UnreadableError, list_files
 from payne.catalog.files.records import read_changes
 from payne.catalog.files.replay import Replay
 from payne.catalog.files.siblings import pair_dbt_siblings
@@ -16,6 +18,8 @@ from payne.text import count
 
 DEFAULT_NAME = "files"
 _ATTEMPTS = 3
+# A file written this recently could be written again without its time changing.
+_COARSEST_CLOCK_NS = 2 * 10**9
 
 
 class FileCatalog:
@@ -28,26 +32,50 @@ class FileCatalog:
         self.paths = paths
         self.name = name
         self._progress = progress
+        self._lock = threading.Lock()
+        self._kept: tuple[Listing, FileReader | list[str]] | None = None
 
     @contextmanager
     def read(self) -> Iterator[FileReader]:
-        for _ in range(_ATTEMPTS):
-            listing = list_files(self.paths)
-            replay = Replay()
+        """The files are parsed again only if one of them has changed."""
+        with self._lock:
+            for _ in range(_ATTEMPTS):
+                listing, began = list_files(self.paths), time.time_ns()
+                if self._kept and self._kept[0] == listing:
+                    result = self._kept[1]
+                    break
+                self._kept = None
+                result = self._parse(listing)
+                # Half of one state and half of the next could show a catalog that never was.
+                if list_files(self.paths) == listing:
+                    if all(
+                        abs(began - file.changed_ns) > _COARSEST_CLOCK_NS for file in listing.files
+                    ):
+                        self._kept = listing, result
+                    break
+            else:
+                raise CatalogError(
+                    "The metadata files keep changing while they are read.",
+                    "Write each under a name that starts with a dot, then rename it into place.",
+                )
+        if not isinstance(result, FileReader):
+            raise CatalogError(*result)
+        yield result
+
+    def _parse(self, listing: Listing) -> FileReader | list[str]:
+        """The reader, or the lines of the error that the files will give until they change."""
+        replay = Replay()
+        try:
             for file in listing.files:
                 self._progress(f"Reading {file.path.name}")
                 for change in read_changes(file.path):
                     replay.apply(change)
-            # Half of one state and half of the next could show a catalog that never was.
-            if list_files(self.paths).files == listing.files:
-                break
-        else:
-            raise CatalogError(
-                "The metadata files keep changing while they are read.",
-                "Write each under a name that starts with a dot, then rename it into place.",
-            )
+        except UnreadableError:
+            raise
+        except CatalogError as error:
+            return error.lines
         pair_dbt_siblings(replay.entities, replay.deleted)
-        yield FileReader(replay, count(len(listing.files), "metadata file"), listing.gaps)
+        return FileReader(replay, count(len(listing.files), "metadata file"), listing.gaps)
 
     def emit(self, proposals: Sequence[dict[str, Any]]) -> None:
         """Add a file to the last folder, under a name that is read after all the others."""

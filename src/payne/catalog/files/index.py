@@ -7,7 +7,7 @@ from functools import cached_property
 from payne.catalog import describe, edges
 from payne.catalog.base import Canary, Edge, Edges, Entity, Period, Usage
 from payne.catalog.files.replay import Replay
-from payne.rules.people import GROUP, USER, handle
+from payne.rules.people import GROUP, USER, Party, handle
 from payne.rules.twins import twin_stem
 from payne.rules.urns import dataset_key, is_dataset
 
@@ -65,14 +65,16 @@ class FileReader:
 
     def parties(self, names: Collection[str]) -> Collection[str]:
         wanted = set(map(handle, names))
-        return [
-            urn
-            for urn, entity in self._entities.items()
-            if urn.startswith((USER, GROUP)) and describe.party(entity).handles & wanted
-        ]
+        return [party.urn for party in self._parties if party.handles & wanted]
 
     def datasets(self) -> Collection[str]:
         return list(filter(is_dataset, self._entities.keys() | self._edges.keys()))
+
+    @cached_property
+    def _parties(self) -> list[Party]:
+        return [
+            describe.party(e) for e in self._entities.values() if e.urn.startswith((USER, GROUP))
+        ]
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:

@@ -11,8 +11,13 @@ from payne.text import listing
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz")
 
 
+class UnreadableError(CatalogError):
+    """The fault lies with the disk or the permissions, and may pass with no file changing."""
+
+
 class File(NamedTuple):
     path: Path
+    changed_ns: int
     version: tuple[int, ...]
 
 
@@ -44,7 +49,7 @@ def list_files(paths: Sequence[Path]) -> Listing:
 
 
 def unreadable(path: Path, error: OSError) -> CatalogError:
-    return CatalogError(
+    return UnreadableError(
         f"{path} cannot be read: {error.strerror or error}.",
         "Check the path in --catalog or PAYNE_CATALOG, and its permissions.",
     )
@@ -54,4 +59,4 @@ def _file(path: Path) -> File:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise CatalogError(f"{path} is not a regular file. Save the metadata to a file first.")
-    return File(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+    return File(path, status.st_ctime_ns, (status.st_ino, status.st_size, status.st_mtime_ns))

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from rich.console import RenderableType
 from rich.padding import Padding
 
+from payne.actions.settings import gate_url
 from payne.cli.screens.gate import decision
 from payne.cli.screens.history import history_screen
 from payne.cli.screens.parts import bullets, section, stack, text
 from payne.cli.screens.patch import patch_details
 from payne.demo.stories import Scene
+from payne.notify import message
 from payne.rules.coverage import LIMITATIONS
 from payne.rules.events import Entry
+from payne.rules.notices import Notice
 
 
 def scene_screen(scene: Scene) -> RenderableType:
@@ -24,7 +27,13 @@ def scene_screen(scene: Scene) -> RenderableType:
         text(scene.title, "bold underline"),
         text(scene.narration, "italic"),
         body,
+        Padding(_notice(scene.notice), (0, 0, 0, 4), expand=False) if scene.notice else None,
     )
+
+
+def _notice(notice: Notice) -> RenderableType:
+    lines = (message.title(notice), *message.body(notice, gate_url(notice.gate)).splitlines())
+    return stack(section("The notice that the owners would get", stack(*lines)))
 
 
 def closing_screen(history: Sequence[Entry]) -> RenderableType:

@@ -52,6 +52,7 @@ def gate_screen(gate: GateReport, *, full: bool = False) -> RenderableType:
         section("Gaps", bullets(gap.message for gap in gate.gaps)),
         section("Coverage", bullets(each.message for each in gate.coverage) if full else None),
         section("At shutdown", bullets(step.message for step in gate.shutdown_steps)),
+        section("Monitoring", stack(_monitoring(gate), rows(_deliveries(gate, full)))),
         section("Gate", fields(*gate_facts(gate))),
         section("Limits", bullets(gate.limitations) if passing or full else None),
     )
@@ -130,6 +131,31 @@ def _finding(same_asset: list[FindingReport]) -> Text:
         said += f" Owner: {finding.owner}."
     ids = ", ".join(each.id for each in same_asset)
     return Text.assemble(text(said), " ", text(f"[{ids}]", "dim"), overflow="fold")
+
+
+def _monitoring(gate: GateReport) -> str:
+    watch = gate.monitoring
+    said = f"Last verified at {moment(gate.evidence.read_at)}."
+    seen = (
+        f"last seen at {moment(watch.worker_seen)}" if watch.worker_seen else "none has been seen"
+    )
+    if watch.next_check is None:
+        return f"{said} It is no longer watched."
+    if not watch.active:
+        return f"{said} No worker is running ({seen}): start `payne worker`."
+    return f"{said} Next check at {moment(watch.next_check)}. A worker is running, {seen}."
+
+
+def _deliveries(gate: GateReport, full: bool) -> Iterator[tuple[str, str]]:
+    """The latest, and any that did not go through."""
+    deliveries = gate.monitoring.deliveries
+    for each in deliveries:
+        if full or each.error or each in deliveries[-3:]:
+            tries = f" after {count(each.attempts, 'attempt')}: {each.error}" if each.error else ""
+            yield (
+                each.status,
+                f"{each.kind.replace('_', ' ')} to {each.route}, {moment(each.at)}{tries}",
+            )
 
 
 def _published(gate: GateReport) -> str:

@@ -1,4 +1,4 @@
-"""Gates, their append-only history, claims on datasets, and the outbox."""
+"""Gates, their append-only history, claims on datasets, the outbox and the workers."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -17,7 +17,12 @@ def upgrade() -> None:
         sa.Column("head_hash", sa.Text, nullable=False),
         sa.Column("snapshot", sa.Integer, nullable=False),
         sa.Column("reading", sa.Text, nullable=False),
+        sa.Column("catalog", sa.Text, nullable=False),
+        sa.Column("batch", sa.Integer, nullable=False),
+        sa.Column("next_check_at", sa.BigInteger),
     )
+    op.create_index("gates_by_batch", "gates", ["catalog", "batch"])
+    op.create_index("gates_by_due", "gates", ["catalog", "next_check_at"])
     op.create_table(
         "events",
         sa.Column("gate", sa.Text, sa.ForeignKey("gates.name"), primary_key=True),
@@ -40,10 +45,36 @@ def upgrade() -> None:
     op.create_index("claims_by_gate", "claims", ["gate"])
     op.create_table(
         "outbox",
-        sa.Column("gate", sa.Text, primary_key=True),
-        sa.Column("seq", sa.Integer, primary_key=True),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("gate", sa.Text, nullable=False),
+        sa.Column("seq", sa.Integer, nullable=False),
+        sa.Column("catalog", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("created_at", sa.BigInteger, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.Column("routed", sa.Boolean, nullable=False),
         sa.ForeignKeyConstraint(["gate", "seq"], ["events.gate", "events.seq"]),
+    )
+    op.create_index("outbox_by_gate", "outbox", ["gate", "seq"])
+    op.create_index("outbox_by_routed", "outbox", ["catalog", "routed"])
+    op.create_table(
+        "deliveries",
+        sa.Column("notice", sa.Text, sa.ForeignKey("outbox.id"), primary_key=True),
+        sa.Column("route", sa.Text, primary_key=True),
+        sa.Column("label", sa.Text, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("attempted_at", sa.BigInteger),
+        sa.Column("next_attempt_at", sa.BigInteger),
+        sa.Column("error", sa.Text, nullable=False),
+    )
+    op.create_index("deliveries_by_due", "deliveries", ["next_attempt_at"])
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("catalog", sa.Text, nullable=False),
+        sa.Column("notifies", sa.Boolean, nullable=False),
+        sa.Column("seen_at", sa.BigInteger, nullable=False),
+        sa.Column("stopped", sa.Boolean, nullable=False),
     )
     if op.get_bind().dialect.name == "sqlite":
         _protect_in_sqlite("events", "seq")

@@ -1,0 +1,91 @@
+"""Delivering what waits in the outbox: notices to people, and write-backs to DataHub."""
+
+import logging
+import os
+from pathlib import Path
+
+from payne.actions import publishing, settings
+from payne.actions.documents import read_documents
+from payne.actions.workspace import WORKER, Workspace
+from payne.errors import PayneError
+from payne.notify.routes import Routes, split_urls
+from payne.store.database import DatabaseError
+from payne.store.outbox import GIVE_UP_AFTER, Due
+
+_AT_A_TIME = 200
+# After this many failures in a row the receiver is down, and the rest can wait for their turn.
+_FAILURES_IN_A_ROW = 3
+
+_log = logging.getLogger(__name__)
+
+
+def configured_routes() -> Routes:
+    # Apprise logs URLs, which hold secrets.
+    logging.getLogger("apprise").propagate = False
+    owners = os.environ.get("PAYNE_NOTIFY_OWNERS")
+    return Routes(
+        split_urls(os.environ.get("PAYNE_NOTIFY", "")),
+        _owner_routes(Path(owners)) if owners else {},
+        os.environ.get("PAYNE_NOTIFY_MAIL", "").strip(),
+    )
+
+
+def route_notices(workspace: Workspace, routes: Routes) -> None:
+    with workspace.store.writing() as gates:
+        now = gates.now()
+        for notice in gates.outbox.unrouted(workspace.catalog().name, _AT_A_TIME):
+            # Notices pile up while no route is set. Old ones would only mislead.
+            is_news = now < notice.at + GIVE_UP_AFTER
+            gates.outbox.route(notice.id, routes.of(notice) if is_news else (), now)
+
+
+def deliver(workspace: Workspace, routes: Routes, route: str) -> list[bool]:
+    """Try what is due on one route. Returns whether each attempt went through."""
+    with workspace.store.reading() as gates:
+        waiting = gates.outbox.due(workspace.catalog().name, route, gates.now(), _AT_A_TIME)
+    results: list[bool] = []
+    for due in waiting:
+        error, final = _attempt(workspace, routes, due)
+        with workspace.store.writing() as gates:
+            gates.outbox.attempted(due, error, gates.now(), final=final)
+        fields = {"gate": due.gate, "notice": due.id, "attempt": due.attempts + 1, "error": error}
+        _log.log(
+            logging.WARNING if error else logging.INFO,
+            "delivery_failed" if error else "delivered",
+            extra={"fields": fields},
+        )
+        results.append(not error)
+        if results[-_FAILURES_IN_A_ROW:] == [False] * _FAILURES_IN_A_ROW:
+            break
+    return results
+
+
+def _attempt(workspace: Workspace, routes: Routes, due: Due) -> tuple[str, bool]:
+    """The error, if any, and whether trying again is pointless."""
+    try:
+        if due.notice:
+            return routes.send(due.route, due.notice, settings.gate_url(due.gate)), False
+        return str(publishing.write_back(workspace, due.gate, WORKER).refusal or ""), False
+    except DatabaseError:
+        raise
+    except PayneError as error:
+        return str(error), isinstance(error, publishing.NoServerError)
+    except Exception as error:  # One notice must not stop its route.
+        return f"Payne failed unexpectedly: {type(error).__name__}.", False
+
+
+def _owner_routes(path: Path) -> dict[str, list[str]]:
+    documents = [each for each in read_documents(path) if each is not None]
+    shape = (
+        f"{path} must map each owner to an Apprise URL or a list of them, "
+        "as in `finance: slack://…`."
+    )
+    if len(documents) != 1 or not isinstance(documents[0], dict):
+        raise PayneError(shape)
+    routes = {}
+    for owner, given in documents[0].items():
+        urls = given if isinstance(given, list) else [given]
+        if not all(isinstance(url, str) for url in urls):
+            raise PayneError(f"{shape} The entry for {owner} does not.")
+        routes[owner] = [url for text in urls for url in split_urls(text)]
+    return routes

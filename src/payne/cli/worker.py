@@ -1,0 +1,59 @@
+"""payne worker"""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from payne.cli import options as o
+from payne.cli.session import session
+
+
+def worker(
+    once: Annotated[bool, typer.Option("--once", help="Do what is due now, then exit.")] = False,
+    metrics_port: Annotated[
+        int | None, typer.Option(envvar="PAYNE_METRICS_PORT", help="Serve Prometheus metrics.")
+    ] = None,
+    metrics_host: Annotated[str, typer.Option(help="The address to serve them on.")] = "127.0.0.1",
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """Keep rechecking gates, notifying people and writing back. Stops cleanly on SIGTERM.
+
+    Example: PAYNE_NOTIFY=slack://TOKEN/CHANNEL payne worker
+    """
+    with session(as_json, catalog, database_url) as run:
+        from payne.actions import settings
+        from payne.actions.notifying import configured_routes
+        from payne.actions.workspace import Workspace
+        from payne.monitor import telling
+        from payne.monitor.jobs import Jobs
+
+        # One catalog for the worker's life, so that unchanged files are not read again.
+        opened = settings.open_catalog(catalog or ())
+        settings.gate_url("")
+        jobs = Jobs(Workspace(run.workspace.store, lambda: opened), configured_routes())
+        if once:
+            telling.log_as_json()
+            results = dict(jobs.run_once())
+            said = ", ".join(f"{name}: {number:,}" for name, number in results.items())
+            run.show(results, lambda: said or "Nothing was due.")
+            return
+
+        from payne.monitor.worker import Worker
+
+        metrics = telling.Metrics()
+        running = Worker(jobs, metrics)
+        if metrics_port is not None:
+            metrics.serve(metrics_host, metrics_port)
+        if url := os.environ.get("PAYNE_HEARTBEAT_URL"):
+            telling.start_heartbeat(url, running.is_healthy, running.stopping)
+        for signal_number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(signal_number, lambda *_: running.stopping.set())
+        running.run()
+    # A job that is stuck on the network would keep Python from exiting. It is safe to abandon.
+    sys.stderr.flush()
+    os._exit(0)

@@ -1,0 +1,1 @@
+"""The worker: it finds what is due, and has actions do it."""

@@ -1,0 +1,129 @@
+"""Where a notice goes, and sending it there."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+
+import apprise
+
+from payne.errors import PayneError
+from payne.notify import message
+from payne.rules.notices import Notice
+from payne.rules.people import Party, handle
+from payne.rules.values import digest
+
+_SEND_SECONDS = 30
+_MAIL = "mail:"
+# Stricter than the standard: the address comes from the catalog, and goes into a header.
+_ADDRESS = re.compile(r"[a-z0-9][a-z0-9._+-]{0,63}@[a-z0-9][a-z0-9.-]{0,200}\.[a-z]{2,63}")
+_ALARMS = ("invalidated", "reader_after_retirement")
+_CALM = ("ready_for_approval", "open")
+
+
+class Route(NamedTuple):
+    """What is stored about a destination. Its URL is a secret, and is not."""
+
+    key: str
+    label: str
+
+
+class Routes:
+    def __init__(
+        self,
+        everyone: Sequence[str] = (),
+        owners: Mapping[str, Sequence[str]] | None = None,
+        mail: str = "",
+    ) -> None:
+        self._urls: dict[str, str] = {}
+        self._everyone = self._register(everyone, "everyone", "PAYNE_NOTIFY")
+        self._owners = {
+            owner: self._register(urls, owner, f"PAYNE_NOTIFY_OWNERS ({owner})")
+            for owner, urls in (owners or {}).items()
+        }
+        self._mail = mail
+        if mail and not (
+            mail.startswith("mailto") and _service(self._url(f"{_MAIL}someone@example.com"))
+        ):
+            raise PayneError("PAYNE_NOTIFY_MAIL is not an Apprise mailto:// or mailtos:// URL.")
+
+    def __bool__(self) -> bool:
+        return bool(self._urls or self._mail)
+
+    def of(self, notice: Notice) -> list[Route]:
+        routes = [
+            *self._everyone,
+            *(route for party in notice.audience for route in self._of_party(party)),
+        ]
+        return list({route.key: route for route in reversed(routes)}.values())
+
+    def send(self, key: str, notice: Notice, gate_url: str) -> str:
+        """Why the notice was not taken, or nothing if it was."""
+        service = _service(self._url(key))
+        if service is None:
+            return "This route is no longer configured."
+        tone = (
+            "failure" if notice.kind in _ALARMS else "info" if notice.kind in _CALM else "warning"
+        )
+        said: list[str] = []
+        result = apprise.Apprise(service).notify(
+            body=message.body(notice, gate_url),
+            title=message.title(notice),
+            notify_type=tone,
+            body_format=apprise.NotifyFormat.TEXT,
+            timeout=_SEND_SECONDS,
+            log_callback=lambda entry, _: said.append(entry.message),
+        )
+        if result:
+            return ""
+        # Apprise's own messages may repeat the URL, so only a status code is taken from them.
+        status = re.search(r"error=(\d{3})\b", " ".join(said))
+        return (
+            f"The receiver answered {status[1]}."
+            if status
+            else "The receiver could not be reached, or refused it."
+        )
+
+    def _register(self, urls: Sequence[str], whose: str, setting: str) -> list[Route]:
+        routes = []
+        for number, url in enumerate(urls, start=1):
+            if (service := _service(url)) is None:
+                raise PayneError(
+                    f"URL {number} of {setting} is not one that Apprise understands.",
+                    "Write it like slack://…, mailtos://… or json://HOST/PATH; "
+                    "a plain webhook is json://.",
+                )
+            key = digest(url)[:16]
+            self._urls[key] = url
+            routes.append(
+                Route(
+                    key, f"{whose} ({service.service_name}{f' {number}' if len(urls) > 1 else ''})"
+                )
+            )
+        return routes
+
+    def _of_party(self, party: Party) -> list[Route]:
+        own = [
+            r for owner, routes in self._owners.items() if party.answers_to(owner) for r in routes
+        ]
+        addresses = (
+            each for each in (*party.emails, handle(party.urn)) if _ADDRESS.fullmatch(each)
+        )
+        if own or not self._mail or not (address := next(addresses, "")):
+            return own
+        return [Route(_MAIL + address, address)]
+
+    def _url(self, key: str) -> str:
+        if not (key.startswith(_MAIL) and self._mail):
+            return self._urls.get(key, "")
+        separator = "&" if "?" in self._mail else "?"
+        return f"{self._mail}{separator}to={quote(key.removeprefix(_MAIL), safe='')}"
+
+
+def split_urls(text: str) -> list[str]:
+    """At spaces, and at a comma that starts another URL: a URL may have commas of its own."""
+    return [url for url in re.split(r"[\s,]*\s[\s,]*|,(?=[a-zA-Z0-9]+://)", text.strip()) if url]
+
+
+def _service(url: str) -> apprise.NotifyBase | None:
+    return apprise.Apprise.instantiate(url) if url else None

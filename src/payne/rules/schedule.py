@@ -1,0 +1,33 @@
+"""When a gate is next checked."""
+
+from datetime import UTC, datetime, timedelta
+
+from payne.rules.gate import Gate
+
+WATCH_AFTER_RETIREMENT = timedelta(days=30)
+
+_GOLDEN_RATIO = 0.6180339887
+_JUST_AFTER = timedelta(milliseconds=10)
+
+
+def next_check(gate: Gate, batch: int, last: datetime) -> datetime | None:
+    """None once the gate needs no more watching.
+
+    Checks fall on a grid, so that the gates of a batch come due together and share one read.
+    Each batch has its own offset, which spreads the batches over the interval.
+    """
+    if gate.is_cancelled or (gate.ending and last > gate.ending.at + WATCH_AFTER_RETIREMENT):
+        return None
+    every = gate.settings.recheck_every
+    wait = (every * (batch * _GOLDEN_RATIO % 1) - last.timestamp()) % every or every
+    moments = [waiver.until for waiver in gate.terms.waivers if waiver.until]
+    if gate.unverified_since:
+        patience = (unverified_for_a_while(gate), timedelta(seconds=gate.terms.max_unverified))
+        moments += (gate.unverified_since + each for each in patience)
+    on_the_grid = datetime.fromtimestamp(last.timestamp() + wait, UTC)
+    return min([on_the_grid, *(each + _JUST_AFTER for each in moments if each >= last)])
+
+
+def unverified_for_a_while(gate: Gate) -> timedelta:
+    """Longer than a passing fault, and early enough to act before approvals are withdrawn."""
+    return timedelta(seconds=min(3 * gate.settings.recheck_every, gate.terms.max_unverified / 2))

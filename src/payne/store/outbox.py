@@ -1,0 +1,166 @@
+"""Notices and write-backs that wait to be delivered."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from payne.rules.monitoring import Delivery
+from payne.rules.notices import Notice
+from payne.rules.values import canonical
+from payne.store import tables as t
+
+WRITE_BACK = "datahub"
+GIVE_UP_AFTER = timedelta(days=3)
+
+_LONGEST_WAIT_SECONDS = 300
+_MOST_SHOWN = 20
+_IS_PENDING = t.deliveries.c.next_attempt_at.is_not(None)
+
+
+class Due(NamedTuple):
+    id: str
+    gate: str
+    route: str
+    attempts: int
+    created_at: datetime
+    # None for a write-back.
+    notice: Notice | None
+
+
+class Outbox:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def add(self, catalog: str, seq: int, notice: Notice) -> None:
+        """A notice that is already here stays as it is."""
+        row = {
+            "id": notice.id,
+            "gate": notice.gate,
+            "seq": seq,
+            "catalog": catalog,
+            "kind": notice.kind,
+        }
+        document = canonical(notice).decode()
+        self._insert(
+            t.outbox, row | {"created_at": notice.at, "document": document, "routed": False}
+        )
+
+    def add_write_back(self, catalog: str, gate: str, seq: int, now: datetime) -> None:
+        row = {
+            "id": f"w-{gate}-{seq}",
+            "gate": gate,
+            "seq": seq,
+            "catalog": catalog,
+            "kind": "write_back",
+        }
+        self._insert(t.outbox, row | {"created_at": now, "document": "", "routed": False})
+        self.route(str(row["id"]), [(WRITE_BACK, "DataHub")], now)
+
+    def unrouted(self, catalog: str, limit: int) -> list[Notice]:
+        query = sa.select(t.outbox.c.document).where(
+            t.outbox.c.catalog == catalog, ~t.outbox.c.routed
+        )
+        texts = self._connection.scalars(query.order_by(t.outbox.c.created_at).limit(limit))
+        return [msgspec.json.decode(text, type=Notice) for text in texts]
+
+    def route(self, notice: str, routes: Iterable[tuple[str, str]], now: datetime) -> None:
+        """`routes` holds a key and a label for each. Their URLs are secrets, never stored."""
+        for key, label in routes:
+            row = {"notice": notice, "route": key, "label": label, "attempts": 0, "error": ""}
+            self._insert(t.deliveries, row | {"next_attempt_at": now})
+        self._connection.execute(
+            sa.update(t.outbox).where(t.outbox.c.id == notice), {"routed": True}
+        )
+
+    def due_routes(self, catalog: str, now: datetime) -> list[str]:
+        query = self._due(catalog, now).with_only_columns(t.deliveries.c.route).distinct()
+        return list(self._connection.scalars(query))
+
+    def due(self, catalog: str, route: str, now: datetime, limit: int) -> list[Due]:
+        query = self._due(catalog, now).where(t.deliveries.c.route == route)
+        # What was never tried goes first, so that one bad notice cannot hold up the rest.
+        rows = self._connection.execute(
+            query.order_by(t.deliveries.c.attempts, t.outbox.c.created_at).limit(limit)
+        )
+        return [
+            Due(
+                row.id,
+                row.gate,
+                row.route,
+                row.attempts,
+                row.created_at,
+                msgspec.json.decode(row.document, type=Notice) if row.document else None,
+            )
+            for row in rows
+        ]
+
+    def attempted(self, due: Due, error: str, now: datetime, *, final: bool = False) -> None:
+        """Called after the attempt: a crash before this sends the notice again, and loses none."""
+        wait = timedelta(seconds=min(1.5 ** min(due.attempts, 50), _LONGEST_WAIT_SECONDS))
+        retry = error and not final and now < due.created_at + GIVE_UP_AFTER
+        where = (t.deliveries.c.notice == due.id, t.deliveries.c.route == due.route, _IS_PENDING)
+        values = {"attempts": due.attempts + 1, "error": error, "attempted_at": now}
+        statement = sa.update(t.deliveries).where(*where)
+        self._connection.execute(
+            statement, values | {"next_attempt_at": now + wait if retry else None}
+        )
+
+    def backlog(self, catalog: str) -> tuple[int, int]:
+        """How many deliveries are pending, and how many of those have failed so far."""
+        failing = sa.func.count().filter(t.deliveries.c.attempts > 0)
+        query = sa.select(sa.func.count(), failing).select_from(t.deliveries.join(t.outbox))
+        pending, failed = self._connection.execute(
+            query.where(_IS_PENDING, t.outbox.c.catalog == catalog)
+        ).one()
+        return pending, failed
+
+    def recent(self, gates: Sequence[str]) -> dict[str, tuple[Delivery, ...]]:
+        """Each gate's latest deliveries, oldest first."""
+        columns = (t.outbox.c.id, t.outbox.c.gate, t.outbox.c.kind, t.outbox.c.created_at)
+        query = (
+            sa.select(*columns, t.deliveries)
+            .join_from(t.outbox, t.deliveries)
+            .where(t.outbox.c.gate.in_(gates))
+        )
+        found: dict[str, list[Delivery]] = {}
+        for row in self._connection.execute(
+            query.order_by(t.outbox.c.seq, t.outbox.c.created_at, t.deliveries.c.label)
+        ):
+            delivery = Delivery(
+                row.id,
+                row.kind,
+                row.label,
+                "pending",
+                row.attempts,
+                row.attempted_at or row.created_at,
+                row.error,
+            )
+            if row.next_attempt_at is None:
+                delivery.status = "failed" if row.error else "delivered"
+            elif row.attempts:
+                delivery.status = "retrying"
+            found.setdefault(row.gate, []).append(delivery)
+        return {gate: tuple(deliveries[-_MOST_SHOWN:]) for gate, deliveries in found.items()}
+
+    def _due(self, catalog: str, now: datetime) -> sa.Select[Any]:
+        """On each route a gate's notices keep their order, so that an "open" never comes last."""
+        earlier, waiting = t.outbox.alias(), t.deliveries.alias()
+        held_up = sa.exists().where(
+            earlier.c.gate == t.outbox.c.gate,
+            earlier.c.seq < t.outbox.c.seq,
+            waiting.c.notice == earlier.c.id,
+            waiting.c.route == t.deliveries.c.route,
+            waiting.c.next_attempt_at.is_not(None),
+        )
+        query = sa.select(t.outbox, t.deliveries).join_from(t.deliveries, t.outbox)
+        return query.where(
+            t.deliveries.c.next_attempt_at <= now, t.outbox.c.catalog == catalog, ~held_up
+        )
+
+    def _insert(self, table: sa.Table, row: dict[str, Any]) -> None:
+        dialect = sqlite if self._connection.dialect.name == "sqlite" else postgresql
+        self._connection.execute(dialect.insert(table).on_conflict_do_nothing(), row)

@@ -1,0 +1,107 @@
+"""Which gates are due, and which workers are alive."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from payne.rules.monitoring import Monitoring
+from payne.store import tables as t
+from payne.store.outbox import Outbox
+
+BATCH_SIZE = 100
+# A worker reports every second.
+SILENT_FOR_TOO_LONG = timedelta(seconds=6)
+
+_FORGET_AFTER = timedelta(hours=1)
+_NAMES_TO_A_QUERY = 500
+
+
+class Workers(NamedTuple):
+    alive: frozenset[str]
+    last_seen: datetime | None
+    notifies: bool
+
+
+class Watch:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def batch_with_room(self, catalog: str) -> int:
+        of_catalog = t.gates.c.catalog == catalog
+        last = (
+            self._connection.scalar(sa.select(sa.func.max(t.gates.c.batch)).where(of_catalog)) or 0
+        )
+        size = self._connection.scalar(
+            sa.select(sa.func.count()).where(of_catalog, t.gates.c.batch == last)
+        )
+        return int(last) + ((size or 0) >= BATCH_SIZE)
+
+    def due_batches(self, catalog: str, now: datetime) -> list[int]:
+        """The longest overdue first."""
+        query = sa.select(t.gates.c.batch).where(*_due(catalog, now)).group_by(t.gates.c.batch)
+        return list(self._connection.scalars(query.order_by(sa.func.min(t.gates.c.next_check_at))))
+
+    def due_gates(self, catalog: str, batch: int, now: datetime) -> list[str]:
+        query = sa.select(t.gates.c.name).where(*_due(catalog, now), t.gates.c.batch == batch)
+        return sorted(self._connection.scalars(query))
+
+    def next_due(self, catalog: str) -> datetime | None:
+        query = sa.select(sa.func.min(t.gates.c.next_check_at)).where(t.gates.c.catalog == catalog)
+        due: datetime | None = self._connection.scalar(query)
+        return due
+
+    def lag(self, catalog: str, now: datetime) -> timedelta:
+        """How long the most overdue gate has waited."""
+        return now - min(self.next_due(catalog) or now, now)
+
+    def postpone(self, gate: str, until: datetime) -> None:
+        self._connection.execute(
+            sa.update(t.gates).where(t.gates.c.name == gate), {"next_check_at": until}
+        )
+
+    def report_in(
+        self, worker: str, catalog: str, notifies: bool, now: datetime, *, stopped: bool = False
+    ) -> None:
+        row = {"catalog": catalog, "notifies": notifies, "seen_at": now, "stopped": stopped}
+        if not self._connection.execute(
+            sa.update(t.workers).where(t.workers.c.id == worker), row
+        ).rowcount:
+            self._connection.execute(sa.insert(t.workers), row | {"id": worker})
+            gone = (t.workers.c.catalog == catalog, t.workers.c.seen_at < now - _FORGET_AFTER)
+            self._connection.execute(sa.delete(t.workers).where(*gone))
+
+    def workers(self, catalog: str, now: datetime) -> Workers:
+        rows = self._connection.execute(
+            sa.select(t.workers).where(t.workers.c.catalog == catalog)
+        ).all()
+        alive = [
+            row for row in rows if not row.stopped and abs(now - row.seen_at) < SILENT_FOR_TOO_LONG
+        ]
+        last_seen = max((row.seen_at for row in rows), default=None)
+        return Workers(
+            frozenset(row.id for row in alive), last_seen, any(row.notifies for row in alive)
+        )
+
+    def monitoring(self, names: Sequence[str], now: datetime) -> dict[str, Monitoring]:
+        workers: dict[str, Workers] = {}
+        found = {}
+        for start in range(0, len(names), _NAMES_TO_A_QUERY):
+            part = names[start : start + _NAMES_TO_A_QUERY]
+            deliveries = Outbox(self._connection).recent(part)
+            query = sa.select(t.gates.c.name, t.gates.c.catalog, t.gates.c.next_check_at)
+            for name, catalog, due in self._connection.execute(
+                query.where(t.gates.c.name.in_(part))
+            ).all():
+                if catalog not in workers:
+                    workers[catalog] = self.workers(catalog, now)
+                alive, last_seen, notifies = workers[catalog]
+                found[name] = Monitoring(
+                    bool(alive and due), None, due, last_seen, notifies, deliveries.get(name, ())
+                )
+        return found
+
+
+def _due(catalog: str, now: datetime) -> tuple[sa.ColumnElement[bool], ...]:
+    return t.gates.c.catalog == catalog, t.gates.c.next_check_at <= now
