@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from payne.catalog.live import connection
 from tests.standin.server import TOKEN, DataHub
-from tests.support import postgres
+from tests.support import postgres, receivers
 from tests.support.cli import Cli
 from tests.support.world import World
 
@@ -58,6 +58,18 @@ def hub(monkeypatch):
 def live(tmp_path, hub):
     with World(tmp_path, f"sqlite:///{tmp_path / 'payne.db'}", hub) as world:
         yield world
+
+
+@pytest.fixture
+def webhook():
+    with receivers.Webhook() as webhook:
+        yield webhook
+
+
+@pytest.fixture
+def mailbox():
+    with receivers.Mailbox() as mailbox:
+        yield mailbox
 
 
 @pytest.fixture

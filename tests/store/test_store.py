@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 from payne.errors import PayneError
 from payne.store import tables
 from payne.store.database import SCHEMA_VERSION, Database, DatabaseError
-from payne.store.gates import Gates
+from payne.store.outbox import Outbox
 from tests.support import metadata as m
 
 
@@ -83,15 +83,12 @@ def test_an_event_and_its_notice_commit_together_or_not_at_all(world, monkeypatc
     world.opened()
     before = row_counts(world)
     world.ingest(m.reads(m.VIEW, m.OLD))
-    insert = Gates._insert
 
-    def crash_at_the_outbox(self, table, rows):
-        if table is tables.outbox:
-            raise ConnectionError
-        insert(self, table, rows)
+    def crash(*_):
+        raise ConnectionError
 
     with monkeypatch.context() as patch:
-        patch.setattr(Gates, "_insert", crash_at_the_outbox)
+        patch.setattr(Outbox, "add", crash)
         with pytest.raises(ConnectionError):
             world.check()
     assert row_counts(world) == before

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -15,8 +16,10 @@ from tests.support.needs import missing_program
 
 
 class Server:
-    def __init__(self, port):
+    def __init__(self, port, start, stop):
         self.port = port
+        self.start = start
+        self.stop = stop
         self._numbers = itertools.count(1)
 
     def url(self, database):
@@ -59,8 +62,10 @@ def server():
         port = free_port()
         options = f"-p {port} -h 127.0.0.1 -k '' -c fsync=off -c TimeZone=Asia/Kolkata"
         run("initdb", "-U", "payne", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
+        start = partial(run, "pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
+        stop = partial(run, "pg_ctl", "stop", "-m", "immediate")
+        start()
         try:
-            yield Server(port)
+            yield Server(port, start, stop)
         finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+            stop()

@@ -25,7 +25,9 @@ class Folder:
     def ingest(self, *records):
         self._count += 1
         file = self.path / f"{self._count:04}.json"
-        file.write_text(json.dumps(m.flatten(records)))
+        # A worker may be reading, and must not see half a file.
+        (self.path / ".new").write_text(json.dumps(m.flatten(records)))
+        (self.path / ".new").rename(file)
         return file
 
 

@@ -1,0 +1,134 @@
+"""One worker holding many gates. Run: python -m benchmarks.worker [GATES] [DATABASE_URL]"""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import sqlalchemy as sa
+
+from payne.actions import deciding, defining
+from payne.actions.gatefile import validate
+from payne.actions.workspace import Actor, Workspace
+from payne.catalog.files import FileCatalog
+from payne.rules import decisions
+from payne.store import tables
+from payne.store.gates import Store
+from tests.support import metadata as m
+from tests.support.postgres import free_port
+from tests.support.receivers import Webhook
+from tests.support.world import Folder
+
+INTERVAL, ROUNDS, PROBES = 60, 3, 10
+COLUMNS = {f"c{n}": "Number" for n in range(10)}
+
+
+def open_gates(workspace, folder, names, every):
+    records, written = [], []
+    for name in names:
+        urn = m.dataset(f"db.fin.{name}")
+        records += [m.schema(urn, **COLUMNS), m.owners(urn, m.TEAM)]
+        records += [m.reads(m.dataset(f"db.dev.{name}_{n}", "DEV"), urn) for n in range(3)]
+        keys = {"name": name, "dataset": urn, "owner": "finance", "approvers": ["lead"]}
+        written.append(validate(keys | {"recheck_every": f"{every}s"}, "benchmark"))
+    folder.ingest(records)
+    time.sleep(2.1)
+    for created in defining.create(workspace, written, Actor("author")):
+        deciding.decide(workspace, created.gate.name, Actor("lead"), approve)
+
+
+def approve(draft):
+    decisions.approve(draft, draft.fingerprint, "declared")
+
+
+def start(path, url, **more):
+    settings = {"PAYNE_CATALOG": str(path), "PAYNE_DATABASE_URL": url, **more}
+    command = [sys.executable, "-m", "payne", "worker"]
+    return subprocess.Popen(command, env=os.environ | settings, stderr=subprocess.DEVNULL)
+
+
+def size(store):
+    """Rows in Payne's tables, and bytes of the whole database with DBOS's tables."""
+    with store.database.reading() as connection:
+        count = sa.select(sa.func.count())
+        rows = sum(connection.scalar(count.select_from(t)) for t in tables.metadata.tables.values())
+        if not store.database.is_sqlite:
+            return rows, connection.scalar(sa.text("SELECT pg_database_size(current_database())"))
+    file = Path(store.database.engine.url.database)
+    return rows, sum(each.stat().st_size for each in file.parent.glob(f"{file.name}*"))
+
+
+def metrics(port):
+    lines = httpx.get(f"http://127.0.0.1:{port}/metrics").text.splitlines()
+    return {name: float(value) for name, value in (x.rsplit(" ", 1) for x in lines if x[0] != "#")}
+
+
+def hold(path, url, number):
+    folder, store, port = Folder(path / "many"), Store(url), free_port()
+    catalog = FileCatalog([folder.path])
+    open_gates(
+        Workspace(store, lambda: catalog), folder, [f"t{n}" for n in range(number)], INTERVAL
+    )
+    worker = start(folder.path, url, PAYNE_METRICS_PORT=str(port))
+    try:
+        time.sleep(1.5 * INTERVAL)
+        first, sizes, lag = metrics(port), [size(store)], 0.0
+        for _ in range(ROUNDS):
+            for _ in range(INTERVAL):
+                time.sleep(1)
+                lag = max(lag, metrics(port)["payne_check_lag_seconds"])
+            sizes.append(size(store))
+        last = metrics(port)
+        peak = next(
+            x for x in Path(f"/proc/{worker.pid}/status").read_text().splitlines() if "VmHWM" in x
+        )
+    finally:
+        worker.terminate()
+        worker.wait()
+    seconds = last["payne_last_tick_timestamp_seconds"] - first["payne_last_tick_timestamp_seconds"]
+    rate = {name: (last[name] - first[name]) / seconds for name in first}
+    return {
+        "gates": number,
+        "checks a minute": round(60 * rate['payne_checks_total{state="open"}']),
+        "longest lag, s": round(lag, 1),
+        "cores used": round(rate["process_cpu_seconds_total"], 2),
+        "peak memory, MB": int(peak.split()[1]) // 1024,
+        "rows and bytes, each minute": sizes,
+    }
+
+
+def notice_times(path):
+    """From a new consumer's file to its notice, for gates on a 1 s interval."""
+    folder, url = Folder(path / "few"), f"sqlite:///{path}/few.db"
+    names, times = [f"t{n}" for n in range(PROBES)], []
+    open_gates(Workspace(Store(url), lambda: FileCatalog([folder.path])), folder, names, 1)
+    with Webhook() as webhook:
+        worker = start(folder.path, url, PAYNE_NOTIFY=webhook.url)
+        try:
+            time.sleep(10)
+            for name in names:
+                time.sleep(random.Random(name).random())
+                began = time.monotonic()
+                folder.ingest(m.reads(m.dataset(f"db.bi.{name}"), m.dataset(f"db.fin.{name}")))
+                while len(webhook.ids("Previous")) <= len(times) and time.monotonic() < began + 30:
+                    time.sleep(0.01)
+                times.append(time.monotonic() - began)
+        finally:
+            worker.terminate()
+            worker.wait()
+    return {"median, s": round(statistics.median(times), 2), "longest, s": round(max(times), 2)}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        print(json.dumps({"notice": notice_times(Path(name))}), flush=True)
+        gates = int(sys.argv[1]) if sys.argv[1:] else 10_000
+        print(
+            json.dumps(hold(Path(name), (sys.argv[2:] or [f"sqlite:///{name}/many.db"])[0], gates))
+        )
