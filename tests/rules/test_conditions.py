@@ -205,12 +205,14 @@ def test_a_deleted_dataset_that_a_stray_write_brings_back_is_unknown(world):
 
 
 def test_a_source_file_that_is_missing_for_a_while_only_suspends(world):
-    world.ingest(m.usage(OLD, 1))
+    node = m.dataset("db.fin.old", platform="dbt")
+    world.ingest(m.usage(OLD, 1), m.siblings(node, OLD), m.schema(node, id="String"))
     world.opened()
 
     (world.folder.path / "0001.json").unlink()
 
     assert world.check().state == "unverified"
+    assert world.after(m.table(V2)).state == "unverified"
     assert world.after(m.baseline()).state == "open"
 
 

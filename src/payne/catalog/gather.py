@@ -1,6 +1,5 @@
 """The one gatherer: from a catalog's primitives to evidence, for many gates at once."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import filterfalse
@@ -13,8 +12,8 @@ from payne.catalog.assets import describe_assets, label_urns, names_any, related
 from payne.catalog.dependents import Dependents, is_event
 from payne.catalog.graph import Graph, Group
 from payne.catalog.lookalikes import Twins, doubtful_siblings
+from payne.catalog.replacement import columns_of, describe_replacement, load_ancestry
 from payne.rules.evidence import (
-    Column,
     Evidence,
     Facts,
     Former,
@@ -76,7 +75,7 @@ class Gatherer:
         }
         readers = Dependents.load(graph, self._activity, members.union(dict(twins)), earlier)
         graph.explore(readers, graph.lineage)
-        graph.explore(replacements, self._upstreams)
+        load_ancestry(graph, replacements)
         graph.load_canaries(urn for subject in subjects for urn in self._witnesses(subject))
         self._activity.load(graph.groups(readers))
         self._activity.load_usage([*twins, *((u, t) for t in all_terms for u in self._members(t))])
@@ -107,14 +106,7 @@ class Gatherer:
             }
         )
         downstream = graph.downstream(members) - members
-        # Unless a condition judges them, writers are only steps, and their dates are no change.
-        since = self._began.date() - timedelta(days=terms.quiet_days)
-        found = (
-            ()
-            if terms.no_writers
-            else Dependents(graph, self._activity, frozenset()).writers(members)
-        )
-        writers = [writer.urn for writer in found if writer.is_active(since)]
+        writers = self._shutdown_writers(terms)
         others = [*writers, *(urn for _, urn in attachments)]
         evidence = Evidence(
             facts,
@@ -179,7 +171,7 @@ class Gatherer:
             ingested=describe.is_ingested(graph[terms.dataset]),
             has_schema=bool(describe.columns(graph[terms.dataset])),
             needs_schema=graph.reader.needs_schema,
-            columns=self._columns(terms.dataset),
+            columns=columns_of(graph, terms.dataset),
             owners=tuple(describe.party(graph[urn]) for urn in owners),
             consumers=consumers,
             formers=tuple(
@@ -216,11 +208,6 @@ class Gatherer:
     def _reads(self, group: Group, terms: Terms) -> tuple[Reads, ...]:
         return tuple(each for urn in sorted(group) for each in self._activity.reads(urn, terms))
 
-    def _columns(self, dataset: str) -> tuple[Column, ...]:
-        """The dataset's own schema, or else a sibling's."""
-        group = (dataset, *sorted(self._graph.group(dataset)))
-        return next(filter(None, (describe.columns(self._graph[urn]) for urn in group)), ())
-
     def _former(self, urn: str, members: Group) -> Former:
         graph = self._graph
         group = graph.group(urn)
@@ -237,49 +224,21 @@ class Gatherer:
             any(names_any(graph, each, members) for each in speakers),
         )
 
-    def _upstreams(self, urn: str) -> set[str]:
-        """What the urn is built from, by table or column lineage."""
-        graph = self._graph
-        own = {
-            e.target for e in edges.edges_of(graph[urn]) if edges.via(e) in ("lineage", "column")
-        }
-        return (
-            own
-            | {edge.source for edge in graph.incoming(urn) if edges.feeds(edge)}
-            | graph.group(urn)
-        )
-
     def _replacement(self, subject: Subject) -> tuple[Replacement | None, dict[str, str]]:
-        graph, urn = self._graph, subject.terms.replacement
-        if urn is None:
+        terms = subject.terms
+        if terms.replacement is None:
             return None, {}
-        members, group = self._members(subject.terms), graph.group(urn)
-        came_from: dict[str, str | None] = {urn: None}
-        queue, path = deque([urn]), list[str]()
-        while queue and not path:
-            current = queue.popleft()
-            if current in members:
-                step: str | None = current
-                while step is not None:
-                    path.append(step)
-                    step = came_from[step]
-            elif current == urn or not (graph.is_removed(current) or graph[current].problem):
-                new = sorted(self._upstreams(current) - came_from.keys())
-                came_from.update(dict.fromkeys(new, current))
-                queue.extend(new)
-        gates = {self._gated[each] for each in group if each in self._gated} - {subject.gate}
-        replacement = Replacement(
-            members=tuple(sorted(group)),
-            exists=graph[urn].exists and not graph.is_removed(urn),
-            # Under a gate it fails anyway, and the deprecation may be that gate's write-back.
-            deprecated=not gates and any(describe.is_deprecated(graph[u]) for u in group - members),
-            gates=tuple(sorted(gates)),
-            lineage_to_dataset=tuple(reversed(path)),
-            columns=self._columns(urn) if describe.is_ingested(graph[urn]) else (),
-        )
-        return replacement, {
-            each: graph[each].problem or graph.edge_problem(each) for each in came_from
-        }
+        claimed = (self._gated.get(urn, subject.gate) for urn in self._replacement_group(terms))
+        gates = set(claimed) - {subject.gate}
+        return describe_replacement(self._graph, terms.replacement, self._members(terms), gates)
+
+    def _shutdown_writers(self, terms: Terms) -> list[str]:
+        """Unless a condition judges them, writers are only steps, and their dates are no change."""
+        if terms.no_writers:
+            return []
+        since = self._began.date() - timedelta(days=terms.quiet_days)
+        found = Dependents(self._graph, self._activity, frozenset()).writers(self._members(terms))
+        return [writer.urn for writer in found if writer.is_active(since)]
 
     def _gaps(self, terms: Terms, facts: Facts, downstream: set[str]) -> Iterator[str]:
         graph = self._graph

@@ -47,7 +47,9 @@ def _findings(context: Context, urn: str, replacement: Replacement) -> Iterator[
         message = f"The replacement {name} is built on {dataset}{through}, and would break with it."
         fix = f"Rebuild {name} without {dataset}. Or: {choose[0].lower()}{choose[1:]}"
         yield Finding(ID, "built_on", urn, "fail", message, fix, related=path)
-    schemas = {context.terms.dataset: context.facts.columns, urn: replacement.columns}
+    # A sibling's schema may differ, so it does not stand in for one that was there before.
+    required = () if context.lost_schema else context.facts.columns
+    schemas = {context.terms.dataset: required, urn: replacement.columns}
     for table, columns in schemas.items():
         if not columns:
             bare = context.evidence.name(table)
@@ -55,7 +57,7 @@ def _findings(context: Context, urn: str, replacement: Replacement) -> Iterator[
             yield Finding(
                 ID, "no_schema", table, "unknown", message, f"Ingest the schema of {bare}"
             )
-    if replacement.columns:
+    if required and replacement.columns:
         yield from _columns(context, name, replacement.columns)
 
 
