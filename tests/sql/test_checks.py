@@ -68,6 +68,15 @@ RIGHT = [
         "b.zone FROM sales_v2 JOIN buyers b ON buyer = client_id",
     ),
     (PAID, MOVED),
+    (
+        "SELECT id FROM sales WHERE price BETWEEN 1 AND 50 ORDER BY price * 2, id LIMIT 5",
+        "WITH s AS (SELECT id, 2 * gross AS d FROM sales_v2 WHERE gross >= 1 AND 50 >= gross) "
+        "SELECT id FROM s ORDER BY d, 1 LIMIT 5",
+    ),
+    (
+        "SELECT id FROM sales WHERE id IN (SELECT id FROM returns)",
+        "SELECT id FROM sales_v2 s WHERE EXISTS (SELECT r.id FROM returns r WHERE r.id = s.id)",
+    ),
     (PAID, "select S.id, S.gross price from sales_v2 S where S.gross > 10 and S.stage = 'paid'"),
     (PAID, "SELECT id, gross AS price FROM sales_v2 WHERE stage IN ('paid') AND 10 < gross"),
     (PAID, f"WITH sales AS (SELECT id, gross AS price, stage AS state FROM sales_v2) {PAID}"),
@@ -80,6 +89,35 @@ def test_a_wrong_patch_is_not_ready_even_if_the_given_rows_agree(original, patch
     result = review(original, patched, "postgres", rows())
 
     assert verdict(result) == expected, result.checks
+
+
+@pytest.mark.parametrize(
+    ("query", "ours", "theirs"),
+    [
+        ("SELECT {} AS n FROM TABLE_", "id", "id::int::bigint"),
+        ("SELECT {} / 2 AS n FROM TABLE_", "id", "id::float8"),
+        ("SELECT id FROM TABLE_ WHERE note = note AND length({}) < 200", "note", "zone"),
+        ("SELECT id FROM TABLE_ WHERE id = id{}", "", " AND zone = zone"),
+        ("SELECT id FROM TABLE_ GROUP BY 1 HAVING count(DISTINCT {}) < 500", "note", "sold"),
+        ("SELECT id FROM (SELECT id FROM TABLE_ ORDER BY {} LIMIT 100) t", "sold", "id"),
+        ("SELECT coalesce(nullif(count(*), 999), {}) AS n FROM TABLE_", "0", "1"),
+        (
+            "SELECT id FROM (SELECT id FROM TABLE_ {}",
+            "WHERE id > 1 ORDER BY id LIMIT 100) t",
+            "ORDER BY id LIMIT 100) t WHERE id > 1",
+        ),
+        (
+            "SELECT CASE {} ELSE 0 END AS n FROM TABLE_",
+            "WHEN count(*) > 1000 THEN 2 WHEN count(*) > 100 THEN 1",
+            "WHEN count(*) > 100 THEN 1 WHEN count(*) > 1000 THEN 2",
+        ),
+    ],
+)
+def test_the_same_parts_put_together_differently_are_not_ready(query, ours, theirs):
+    original = query.format(ours).replace("TABLE_", "sales")
+    patched = query.format(theirs).replace("TABLE_", "sales_v2")
+
+    assert verdict(review(original, patched, "postgres")) in ("refused", "fixture")
 
 
 @pytest.mark.parametrize(("original", "patched"), RIGHT)

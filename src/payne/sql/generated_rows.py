@@ -29,9 +29,9 @@ def generate(queries: list[Bound], seed: int) -> TableRows:
     read = dict.fromkeys(table for bound in queries for _, table in bound.references if table)
     rows = {table: maker.rows(table) for table in (tables.target, *read)}
     rows[tables.replacement] = [
-        maker.row(tables.replacement, 1)
+        maker.row(tables.replacement, index)
         | {new: row[old] for old, new in tables.counterpart.items()}
-        for row in rows[tables.target]
+        for index, row in enumerate(rows[tables.target])
     ]
     return rows
 

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from payne.sql.binding import Bound
 from payne.sql.constructs import function_name
+from payne.sql.operands import changed_operands
 
 _ARRANGEMENT = (
     *(exp.Select, exp.From, exp.Join, exp.Where, exp.And, exp.Paren, exp.Subquery, exp.With),
@@ -28,7 +29,7 @@ def changed_logic(before: Bound, after: Bound) -> list[str]:
         bound.tree if bound.tree and resolved else bound.parsed.query for bound in (before, after)
     )
     old, new = ({piece for node in tree.walk() for piece in _pieces(node)} for tree in trees)
-    return sorted(old ^ new)
+    return sorted(old ^ new) or changed_operands(before, after)
 
 
 def row_limits(bound: Bound) -> list[str]:

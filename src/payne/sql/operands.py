@@ -1,0 +1,219 @@
+"""What each expression of a query is computed from, traced back to stored columns.
+
+A patch can keep every constant and function and still put them together differently: another
+column under `length(...) < 200`, two branches of a CASE swapped, a LIMIT moved before its sort.
+"""
+
+from collections.abc import Hashable
+
+from sqlglot import exp
+from sqlglot.optimizer.scope import Scope, traverse_scope, walk_in_scope
+
+from payne.sql.binding import Bound, source_of
+from payne.sql.column_types import same_type
+from payne.sql.tables import Table
+from payne.text import one_line
+
+_ANY_ORDER = (exp.And, exp.Or, exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Add, exp.Mul)
+_COMPUTES = (exp.Func, exp.Binary, exp.Unary, exp.Predicate, exp.Window, exp.Filter, exp.Bracket)
+
+
+def changed_operands(before: Bound, after: Bound) -> list[str]:
+    """The smallest expression of each query that the other lacks."""
+    numbers: dict[Hashable, int] = {}
+    resolved = bool(before.tree and after.tree)
+    tracers = [_Tracer(bound, resolved, numbers) for bound in (before, after)]
+    old, new = (tracer.expressions() for tracer in tracers)
+    # A default may come or go with a NOT NULL, but one that stays keeps its value.
+    was, now = (tracer.defaults() for tracer in tracers)
+    for value in was.keys() & now.keys():
+        old |= was[value]
+        new |= now[value]
+    changed = []
+    for ours, theirs in ((old, new), (new, old)):
+        texts = [ours[key].sql(before.naming.dialect) for key in ours if key not in theirs]
+        changed += sorted(texts, key=len)[:1]
+    return [one_line(before.tables.with_real_names(text), 80) for text in dict.fromkeys(changed)]
+
+
+class _Tracer:
+    """Gives equal numbers to expressions that do the same to the same stored columns."""
+
+    def __init__(self, bound: Bound, resolved: bool, numbers: dict[Hashable, int]) -> None:
+        self.bound, self.tables, self.numbers = bound, bound.tables, numbers
+        self.tree = bound.tree if bound.tree and resolved else bound.parsed.query
+        found = traverse_scope(self.tree) if resolved else []
+        self.scopes = {id(scope.expression): scope for scope in found}
+        self.old_names = {new: old for old, new in self.tables.counterpart.items()}
+        self.done: dict[int, int] = {}
+
+    def expressions(self) -> dict[Hashable, exp.Expr]:
+        found: dict[Hashable, exp.Expr] = {}
+        for node in self.tree.walk():
+            found |= dict.fromkeys(self._computations(node), node)
+            if isinstance(node, exp.Query):
+                for key in ("limit", "offset"):
+                    if limit := node.args.get(key):
+                        found[key, self._number(limit), self._limited(node)] = limit
+        outputs = self.tree.selects if isinstance(self.tree, exp.Query) else []
+        for place, output in enumerate(outputs):
+            if not isinstance(self._core(output), exp.Column | exp.Star):
+                found["output", place, self._number(output)] = output
+        return found
+
+    def defaults(self) -> dict[int, dict[Hashable, exp.Expr]]:
+        found: dict[int, dict[Hashable, exp.Expr]] = {}
+        for node in self.tree.find_all(exp.Coalesce):
+            value = self._number(node.this)
+            found.setdefault(value, {})["default", value, self._argument(node.expressions)] = node
+        return found
+
+    def _computations(self, node: exp.Expr) -> set[int]:
+        computes = isinstance(node, _COMPUTES) and not isinstance(node, exp.And | exp.Exists)
+        return self._conjuncts(node) if computes and self._core(node) is node else set()
+
+    def _limited(self, query: exp.Expr) -> Hashable:
+        """The sort and the filters that come before a limit."""
+        filters: set[int] = set()
+        pending, seen = [query], {id(query)}
+        while pending:
+            current = pending.pop()
+            for node in walk_in_scope(current):
+                if isinstance(node, exp.Predicate):
+                    filters.update(self._computations(node))
+            if scope := self.scopes.get(id(current)):
+                sources = [source for _, source in scope.selected_sources.values()]
+                inner = [s.expression for s in sources if isinstance(s, Scope)]
+                inner += [each.unnest() for each in _branches(current)]
+                pending += [each for each in inner if id(each) not in seen]
+                seen.update(map(id, inner))
+        return self._argument(query.args.get("order")), frozenset(filters)
+
+    def _number(self, node: exp.Expr) -> int:
+        node = self._core(node)
+        if id(node) not in self.done:
+            # A recursive CTE meets itself here.
+            self.done[id(node)] = -1
+            conjuncts = self._conjuncts(node)
+            self.done[id(node)] = self._all_of(conjuncts)
+        return self.done[id(node)]
+
+    def _all_of(self, conjuncts: set[int]) -> int:
+        return min(conjuncts) if len(conjuncts) == 1 else self._of("and", frozenset(conjuncts))
+
+    def _of(self, *description: Hashable) -> int:
+        return self.numbers.setdefault(description, len(self.numbers))
+
+    def _conjuncts(self, node: exp.Expr) -> set[int]:
+        number = self._number
+        if isinstance(node, exp.And):
+            return {each for part in node.flatten() for each in self._conjuncts(self._core(part))}
+        if isinstance(node, exp.Between) and not node.args.get("symmetric"):
+            low, value, high = (number(node.args[key]) for key in ("low", "this", "high"))
+            return {self._of("<=", low, value), self._of("<=", value, high)}
+        if isinstance(node, exp.LT | exp.LTE | exp.GT | exp.GTE):
+            sides = [number(node.this), number(node.expression)]
+            sign = "<" if isinstance(node, exp.LT | exp.GT) else "<="
+            return {self._of(sign, *(sides if isinstance(node, exp.LT | exp.LTE) else sides[::-1]))}
+        if isinstance(node, exp.Or) or (isinstance(node, exp.In) and self._choices(node)):
+            options = self._options(node)
+            return options if len(options) == 1 else {self._of("or", frozenset(options))}
+        if isinstance(node, _ANY_ORDER):
+            return {self._of(node.key, *sorted(map(number, (node.this, node.expression))))}
+        if isinstance(node, exp.Column) and not node.is_star:
+            return {self._of_column(node)}
+        if isinstance(node, exp.Select):
+            # Its filters are expressions of their own.
+            return {self._of("select", self._argument(node.selects))}
+        if isinstance(node, exp.Table | exp.TableAlias):
+            return {self._of("table")}
+        arguments = (
+            (key, self._argument(value))
+            for key, value in sorted(node.args.items())
+            if value not in (None, False, []) and key != "quoted"
+        )
+        return {self._of(node.key, *arguments)}
+
+    def _choices(self, node: exp.In) -> list[exp.Expr]:
+        query = node.args.get("query")
+        return list(query.selects if query else node.expressions)
+
+    def _options(self, node: exp.Expr) -> set[int]:
+        if isinstance(node, exp.Or):
+            return {each for part in node.flatten() for each in self._options(self._core(part))}
+        if isinstance(node, exp.In) and (choices := self._choices(node)):
+            return {self._of("eq", *sorted(map(self._number, (node.this, c)))) for c in choices}
+        return {self._number(node)}
+
+    def _argument(self, value: object) -> Hashable:
+        if isinstance(value, list):
+            return tuple(map(self._argument, value))
+        return self._number(value) if isinstance(value, exp.Expr) else str(value)
+
+    def _of_column(self, column: exp.Column) -> int:
+        if stored := self._stored(column):
+            return self._of("column", stored[0].flat, stored[1])
+        name = self.bound.naming.fold(column.this)
+        if definitions := self._definitions(column):
+            return self._of("branches", frozenset(map(self._number, definitions)))
+        return self._of("name", self.old_names.get(name, name))
+
+    def _scope_of(self, node: exp.Expr) -> Scope | None:
+        holder = node.find_ancestor(exp.Select, exp.SetOperation)
+        return self.scopes.get(id(holder))
+
+    def _stored(self, column: exp.Expr) -> tuple[Table, str] | None:
+        """A column of the replacement counts as its counterpart in the target."""
+        scope = self._scope_of(column)
+        if not isinstance(column, exp.Column) or not scope:
+            return None
+        table = self.bound.stored_source(scope, column.table)
+        if table is self.tables.replacement and column.name in self.old_names:
+            return self.tables.target, self.old_names[column.name]
+        return (table, column.name) if table and column.name in table.columns else None
+
+    def _definitions(self, column: exp.Column) -> list[exp.Expr]:
+        """The output that a column stands for, in each branch of the query that supplies it."""
+        scope = self._scope_of(column)
+        source = source_of(scope, column.table) if column.table else scope
+        query = source.expression if isinstance(source, Scope) else None
+        if not isinstance(query, exp.Query) or column.name not in query.named_selects:
+            return []
+        place = query.named_selects.index(column.name)
+        selects = (each.selects for each in _branches(query) or [query])
+        return [outputs[place] for outputs in selects if place < len(outputs)]
+
+    def _core(self, node: exp.Expr) -> exp.Expr:
+        """The node without what only names it, passes it on, or restores a type or a NOT NULL."""
+        seen = set()
+        while id(node) not in seen:
+            seen.add(id(node))
+            if isinstance(node, exp.Alias | exp.Paren | exp.Subquery | exp.Coalesce) or (
+                isinstance(node, exp.Cast) and self._restores(node)
+            ):
+                node = node.this
+            elif isinstance(node, exp.Column) and len(found := self._definitions(node)) == 1:
+                node = found[0]
+        return node
+
+    def _restores(self, cast: exp.Cast) -> bool:
+        """Any other cast can lose digits or characters that no example row has."""
+        holder = cast.parent.parent if isinstance(cast.parent, exp.Alias) else cast.parent
+        # The types check compares the type of an output.
+        if holder is self.tree or isinstance(cast.this, exp.Literal | exp.Null):
+            return True
+        stored = self._stored(self._core(cast.this))
+        if stored is None:
+            return False
+        (table, name), tables, naming = stored, self.tables, self.bound.naming
+        specs = [table.columns[name]]
+        if table is tables.target and name in tables.counterpart:
+            specs.append(tables.replacement.columns[tables.counterpart[name]])
+        return any(same_type(spec.type, cast.to.sql(naming.dialect), naming) for spec in specs)
+
+
+def _branches(query: exp.Expr) -> list[exp.Query]:
+    if not isinstance(query, exp.SetOperation):
+        return []
+    sides = (query.this.unnest(), query.expression.unnest())
+    return [leaf for side in sides for leaf in _branches(side) or [side]]
