@@ -48,6 +48,10 @@ READY = [
         f"select id from {SALES} {{% if is_incremental() %}} where id > 1 {{% endif %}}",
         ") as sales",
     ),
+    (f"select sales.buyer from {SALES}\n{{{{ group_by(1) }}}}", ") as sales\n{{ group_by"),
+    (f"select buyer from {SALES} where id > 1 {{{{ group_by(1) }}}}", ") as sales where"),
+    (f"select s.id from {SALES} {{{{ var('alias', 's') }}}}", ") {{ var"),
+    (f"{{% set w = 'where id > 1' %}} select sales.id from {SALES} {{{{ w }}}}", "as sales {{ w"),
 ]
 REFUSED = [
     f"{{% snapshot s %}} select id from {SALES} {{% endsnapshot %}}",
@@ -118,6 +122,22 @@ def test_a_column_inside_a_macro_is_not_taken_on_trust():
     select = "select {{ cents('price') }} as c from"
 
     assert review(f"{select} {SALES}", f"{select} {V2}").outcome == "refused"
+
+
+def test_a_column_inside_a_macro_that_is_a_clause_is_not_taken_on_trust():
+    clause = "where id > 0\n{{ and_above('price', 5) }}\n"
+
+    result = review(f"select id from {SALES} {clause}", f"select id from {V2} {clause}")
+
+    assert result.outcome == "refused"
+
+
+def test_no_ref_may_become_a_fixed_name():
+    joined = "s join {{ ref('returns') }} r using (id)"
+
+    result = review(f"select id from {SALES} {joined}", f"select id from sales_v2 {joined}")
+
+    assert verdict(result) == "shape"
 
 
 def test_an_endless_template_is_stopped(monkeypatch):

@@ -43,7 +43,7 @@ class Bound:
 
     @cached_property
     def has_hidden_use(self) -> bool:
-        return hidden_use(self.parsed.query, self.tables)
+        return MACRO in self.parsed.text.lower() or hidden_use(self.parsed.query, self.tables)
 
     @cached_property
     def words(self) -> set[str]:

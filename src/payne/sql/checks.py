@@ -16,6 +16,7 @@ from payne.sql.contract import (
 from payne.sql.equivalence import only_names_changed
 from payne.sql.fixture import run_fixture
 from payne.sql.isolated.jinja import MACRO, THIS
+from payne.sql.macros import parse_around_macros
 from payne.sql.model import (
     CHECK_IDS,
     Check,
@@ -35,7 +36,6 @@ from payne.text import listing
 
 TOO_DEEP = "The query is nested too deeply to analyse. Split it, or change it by hand."
 _WORST_FIRST = ("fail", "unknown", "pass")
-_MACRO_STATEMENT = re.compile(rf"^[ \t]*{MACRO}\w+[ \t]*$", re.M)
 
 
 def check(
@@ -104,18 +104,9 @@ def read_variants(texts: list[str], tables: Tables) -> list[list[Bound]]:
 
 def _parse(text: str, tables: Tables, role: str) -> Parsed:
     try:
-        return parse(text, tables.naming)
+        return (parse_around_macros if MACRO in text else parse)(text, tables.naming)
     except InvalidError as error:
-        if MACRO not in text:
-            raise InvalidError(error.check, f"{role}{error}") from None
-    # A macro on a line of its own may stand for a whole clause. Its name stays, as a comment.
-    try:
-        return parse(_MACRO_STATEMENT.sub(r"/* \g<0> */", text), tables.naming)
-    except InvalidError:
-        raise UnsupportedError(
-            "The model is not SQL until dbt has run its macros. Patch the compiled SQL, or add "
-            "a compatibility model that exposes the old names."
-        ) from None
+        raise InvalidError(error.check, f"{role}{error}") from None
 
 
 def _reject_hidden_tables(text: str, originals: list[Bound], tables: Tables) -> None:
@@ -150,7 +141,7 @@ class _Review:
         variants = read_variants([original, patched], tables)
         self.reads_itself = any(THIS in before.parsed.text for before, _ in variants)
         if templates.is_template(original):
-            self._review_template(original, patched, len(variants))
+            self._review_template(original, patched, variants)
         for before, after in variants:
             if THIS in map(str.lower, before.undescribed + after.undescribed):
                 before, after = Bound(before.parsed, tables), Bound(after.parsed, tables)
@@ -161,7 +152,7 @@ class _Review:
             if each.result == "unknown"
         ]
 
-    def _review_template(self, original: str, patched: str, renderings: int) -> None:
+    def _review_template(self, original: str, patched: str, variants: list[list[Bound]]) -> None:
         tables = self.tables
         if any(
             templates.table_of(c.parts, tables) is tables.target for c in templates.calls(patched)
@@ -170,12 +161,16 @@ class _Review:
             self.found.append(Check("fields", "fail", detail))
         if templates.calls(original) and not templates.calls(patched):
             self.found.append(Check("shape", "fail", "The patch has lost its ref() and source()."))
+        elif named := _written_out(original, patched, variants, tables):
+            detail = f"The patch names {listing(named)} without ref() or source()."
+            self.found.append(Check("shape", "fail", detail))
         elif templates.settings(original) != templates.settings(patched):
             self.found.append(Check("shape", "fail", "The patch changes a config() or a var()."))
         if not templates.is_plain(original):
             self.assumptions.append(
                 "The model was rendered outside dbt: variables have their defaults, and macros are "
-                f"taken not to read {tables.target.name}. Renderings checked: {renderings}."
+                f"taken not to read {tables.target.name}. "
+                f"Renderings checked: {len(variants)}."
             )
 
     def _review(self, before: Bound, after: Bound) -> None:
@@ -222,6 +217,18 @@ class _Review:
             self.reads_itself = False
             if self.rows is not None:
                 self.rows = {THIS: []} | self.rows
+
+
+def _written_out(
+    original: str, patched: str, variants: list[list[Bound]], tables: Tables
+) -> list[str]:
+    """The tables that dbt used to find, and that the patch reads by a fixed name."""
+    was, now = (
+        {templates.table_of(call.parts, tables) for call in templates.calls(text)}
+        for text in (original, patched)
+    )
+    was |= {tables.replacement} if tables.target in was else set()
+    return sorted(t.name for t in was - now if t and any(after.reads(t) for _, after in variants))
 
 
 def _macros(bound: Bound) -> list[str]:

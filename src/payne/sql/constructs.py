@@ -4,7 +4,6 @@ import re
 
 from sqlglot import exp
 
-from payne.sql.isolated.jinja import MACRO
 from payne.sql.naming import MYSQL_FAMILY, POSTGRES_FAMILY
 from payne.sql.tables import Tables
 
@@ -20,7 +19,7 @@ _VOLATILE = re.compile(
 
 
 def hidden_use(query: exp.Expr, tables: Tables) -> bool:
-    """True if columns may be reached by position, pattern, macro or as a whole row."""
+    """True if columns may be reached by position, pattern or as a whole row."""
     fold = tables.naming.fold
     known = {column for table in tables.all for column in table.columns}
     sources = {
@@ -47,9 +46,7 @@ def _is_indirect(node: exp.Expr) -> bool:
         return not plain or bool(node.args.get("ilike"))
     if isinstance(node, exp.Table):
         return bool(node.alias_column_names) and isinstance(node.this, exp.Identifier)
-    if isinstance(node, exp.Parameter):
-        return node.name.isdigit()
-    return isinstance(node, exp.Identifier | exp.Literal) and MACRO in node.name.lower()
+    return isinstance(node, exp.Parameter) and node.name.isdigit()
 
 
 def takes_every_column(query: exp.Expr) -> bool:

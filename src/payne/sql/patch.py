@@ -42,7 +42,7 @@ def prepare(
 def _candidates(sql: str, tables: Tables) -> Iterator[tuple[Method, str]]:
     variants = [variant[0] for variant in read_variants([sql], tables)]
     is_dbt = templates.is_template(sql)
-    located = _masked(sql, tables) if is_dbt else variants[0]
+    located = _masked(sql, tables, variants) if is_dbt else variants[0]
     columns = list(tables.counterpart)
     if located and (not is_dbt or templates.is_plain(sql)):
         with suppress(UnsureError, UnsupportedError, InvalidError):
@@ -68,9 +68,12 @@ def _candidates(sql: str, tables: Tables) -> Iterator[tuple[Method, str]]:
     yield "wrapper", patched
 
 
-def _masked(sql: str, tables: Tables) -> Bound | None:
+def _masked(sql: str, tables: Tables, variants: list[Bound]) -> Bound | None:
+    mask = templates.masked(sql, tables)
+    if not all(node.alias for bound in variants for node in bound.reads(tables.target)):
+        mask = templates.without_tags_after_calls(mask, sql)
     try:
-        return Bound(parse(templates.masked(sql, tables), tables.naming), tables)
+        return Bound(parse(mask, tables.naming), tables)
     except InvalidError:
         return None
 

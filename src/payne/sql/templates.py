@@ -18,6 +18,7 @@ _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
 _ARGUMENT = re.compile(r"""\s*(?:(\w+)\s*=\s*)?(?:(['"])([^'"]*)\2|(\d+))\s*(?:,|\Z)\s*""")
 _CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
 _VARIABLE = re.compile(r"\b(?:env_)?var\s*\([^()]*\)")
+_NEXT_MASKED = re.compile(r"(?>\s|--[^\n]*|/\*.*?\*/)*+(j+)", re.S)
 _RENDERED_NAME = re.compile(f"{NAME_EDGE}(.*?){NAME_EDGE}", re.S)
 
 
@@ -121,6 +122,16 @@ def masked(text: str, tables: Tables) -> str:
         return re.sub(r"[^\r\n]", " ", tag[0])
 
     return _TAG.sub(mask, text)
+
+
+def without_tags_after_calls(mask: str, text: str) -> str:
+    """A tag that follows a table holds a clause, which the mask would turn into an alias."""
+    for call in calls(text):
+        following = _NEXT_MASKED.match(mask, call.tag[1]) if call.tag else None
+        if following and text.startswith("{{", following.start(1)):
+            start, end = following.span(1)
+            mask = mask[:start] + " " * (end - start) + mask[end:]
+    return mask
 
 
 def retargeted(text: str, call: Call, tables: Tables) -> str:
