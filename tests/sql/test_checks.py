@@ -13,6 +13,7 @@ MOVED = "SELECT id, gross AS price FROM sales_v2 WHERE gross > 10 AND stage = 'p
 JOINED = "SELECT id, name FROM sales JOIN buyers USING (buyer)"
 BIG = "GROUP BY 1 HAVING count(*) > 1000 OR min(id) > 1"
 FIRST = "SELECT count(*) AS n FROM (SELECT id FROM {} LIMIT 500) t WHERE id > 1"
+UNREACHED, LONG = "SELECT DISTINCT id FROM TABLE_ UNION ALL", "WHERE length(note) > 200"
 WRONG = [
     (
         f"SELECT id FROM sales {BIG}",
@@ -95,6 +96,8 @@ def test_a_wrong_patch_is_not_ready_even_if_the_given_rows_agree(original, patch
     ("query", "ours", "theirs"),
     [
         ("SELECT {} AS n FROM TABLE_", "id", "id::int::bigint"),
+        (f"{UNREACHED} SELECT id FROM TABLE_ {{}} JOIN returns USING (id) {LONG}", "LEFT", ""),
+        (f"{UNREACHED} SELECT {{}} id FROM TABLE_ {LONG}", "DISTINCT", ""),
         ("SELECT {} / 2 AS n FROM TABLE_", "id", "id::float8"),
         ("SELECT id FROM TABLE_ WHERE note = note AND length({}) < 200", "note", "zone"),
         ("SELECT id FROM TABLE_ WHERE id = id{}", "", " AND zone = zone"),

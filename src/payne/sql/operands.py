@@ -51,6 +51,8 @@ class _Tracer:
         found: dict[Hashable, exp.Expr] = {}
         for node in self.tree.walk():
             found |= dict.fromkeys(self._computations(node), node)
+            if shaping := self._shaping(node):
+                found[shaping] = node
             if isinstance(node, exp.Query):
                 for key in ("limit", "offset"):
                     if limit := node.args.get(key):
@@ -72,8 +74,21 @@ class _Tracer:
         computes = isinstance(node, _COMPUTES) and not isinstance(node, exp.And | exp.Exists)
         return self._conjuncts(node) if computes and self._core(node) is node else set()
 
+    def _shaping(self, node: exp.Expr) -> Hashable:
+        """Whether a step keeps unmatched rows, or drops duplicates."""
+        if isinstance(node, exp.Join) and (node.side or node.kind == "ANTI"):
+            kept = node.side == "FULL", node.kind == "ANTI"
+            return "join", kept, self._argument(node.args.get("on"))
+        if isinstance(node, exp.Query) and (distinct := node.args.get("distinct")):
+            keys = distinct.args.get("on") if isinstance(distinct, exp.Distinct) else None
+            return node.key, self._argument(keys or node.selects), self._filters(node)
+        return None
+
     def _limited(self, query: exp.Expr) -> Hashable:
-        """The sort and the filters that come before a limit."""
+        return self._argument(query.args.get("order")), self._filters(query)
+
+    def _filters(self, query: exp.Expr) -> frozenset[int]:
+        """The tests that rows pass on their way to a query's output."""
         filters: set[int] = set()
         pending, seen = [query], {id(query)}
         while pending:
@@ -87,7 +102,7 @@ class _Tracer:
                 inner += [each.unnest() for each in _branches(current)]
                 pending += [each for each in inner if id(each) not in seen]
                 seen.update(map(id, inner))
-        return self._argument(query.args.get("order")), frozenset(filters)
+        return frozenset(filters)
 
     def _number(self, node: exp.Expr) -> int:
         node = self._core(node)
