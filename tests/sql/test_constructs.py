@@ -228,3 +228,10 @@ def test_a_name_that_a_table_without_a_schema_might_own_is_not_edited():
 
     assert (result.outcome, result.method) == ("ready", "wrapper")
     assert "unlisted WHERE price > 1" in result.sql
+
+
+@pytest.mark.parametrize("value", ["arrays_zip(price, id)", "struct((price))", "(price, id)"])
+def test_a_field_that_is_named_after_its_column_keeps_the_name(value):
+    result = patch(f"SELECT {value} AS v FROM sales", "spark")
+
+    assert (result.outcome, result.method) == ("ready", "wrapper")

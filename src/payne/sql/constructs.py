@@ -9,8 +9,11 @@ from payne.sql.tables import Tables
 
 _BY_POSITION_OR_PATTERN = (exp.Columns, exp.PositionalColumn, exp.Pivot, exp.MatchRecognize)
 _NAMES_ITS_ARGUMENTS = re.compile(
-    r"struct|xml|tuple|pack|^row|^alias$|^(to_?)?json_?(object)?$", re.I
+    r"struct|xml|tuple|pack|^(format_?)?row|^alias$|^arrays_?zip$"
+    r"|^(to_?)?json_?(object|compose)?$",
+    re.I,
 )
+_TUPLE_IS_A_STRUCT = ("spark", "spark2", "databricks")
 _VOLATILE = re.compile(
     r"random|rand\w*|uuid\w*|\w+_uuid|newid|uniform|normal|clock_timestamp|timeofday|shuffle"
     r"|current_query\w*|txid_current|current_\w+_id|reservoir_quantile|tablesample",
@@ -33,9 +36,18 @@ def hidden_use(query: exp.Expr, tables: Tables) -> bool:
             if not node.table and node.name.casefold() in sources and fold(node.this) not in known:
                 return True
             moved = fold(node.this) in {*tables.renamed, *tables.renamed.values()}
-            if moved and node.parent and _NAMES_ITS_ARGUMENTS.search(function_name(node.parent)):
+            if moved and _names_a_field(node, tables):
                 return True
     return False
+
+
+def _names_a_field(value: exp.Expr, tables: Tables) -> bool:
+    while isinstance(value.parent, exp.Paren):
+        value = value.parent
+    holder = value.parent
+    if isinstance(holder, exp.Tuple) and tables.naming.name in _TUPLE_IS_A_STRUCT:
+        return not isinstance(holder.parent, exp.Predicate | exp.GroupingSets)
+    return bool(holder and _NAMES_ITS_ARGUMENTS.search(function_name(holder)))
 
 
 def _is_indirect(node: exp.Expr) -> bool:
