@@ -235,3 +235,18 @@ def test_a_field_that_is_named_after_its_column_keeps_the_name(value):
     result = patch(f"SELECT {value} AS v FROM sales", "spark")
 
     assert (result.outcome, result.method) == ("ready", "wrapper")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "script"),
+    [
+        ("mysql", "ALTER VIEW v AS {}"),
+        ("tsql", "USE [db]\r\nGO\r\nSET ANSI_NULLS ON\r\nGO\r\nALTER VIEW v AS {}\r\nGO\r\n"),
+        ("oracle", 'CREATE OR REPLACE FORCE EDITIONABLE VIEW "V" ("A") AS {}\n/\n'),
+    ],
+)
+def test_a_view_is_patched_as_its_engine_scripts_it(dialect, script):
+    result = patch(script.format("SELECT price FROM sales"), dialect)
+
+    assert result.outcome == "ready", result.reason
+    assert result.sql == script.format("SELECT gross AS price FROM sales_v2")

@@ -33,6 +33,13 @@ _VIEW_OPTION = re.compile(
     r"\bWITH\s+((NO\s+)?DATA|READ\s+ONLY|((LOCAL|CASCADED)\s+)?CHECK\s+OPTION)(?=[\s;]*(GO\s*)?\Z)",
     re.I,
 )
+# What the engines' own tools put around a view, and sqlglot does not read.
+_SQL_SERVER_SCRIPT = r"^[ \t]*(SET\s+(ANSI_NULLS|QUOTED_IDENTIFIER)\s+ON;?|USE\s+\S+)\s+GO\b"
+_SCRIPTED = {
+    "tsql": _SQL_SERVER_SCRIPT,
+    "fabric": _SQL_SERVER_SCRIPT,
+    "oracle": r"\b(NON)?EDITIONABLE(?=\s+VIEW\b)|^/(?=\s*\Z)",
+}
 _RECURSION_IS_IMPLIED = ("tsql", "fabric", "oracle", "sqlite", "snowflake")
 _SEES_LATER_CTES = ("postgres", "sqlite")
 _AFTER_NO_COMMA = (T.COMMA, T.WHERE, T.GROUP_BY, T.ORDER_BY, T.HAVING)
@@ -67,9 +74,14 @@ def parse(text: str, naming: Naming) -> Parsed:
         raise UnsupportedError(f"The SQL is longer than {MAX_CHARACTERS:,} characters.")
     option = _VIEW_OPTION.search(text)
     view_option = " ".join(option[0].upper().split()) if option else ""
+    scripted = re.finditer(_SCRIPTED.get(naming.name, "(?!)"), text, re.I | re.M)
+    view_option = " ".join([view_option, *(each[0].upper() for each in scripted)])
     text = _blank_noise(text, naming)
     try:
         tokens = naming.dialect.tokenize(text)
+        if _alters_a_view(tokens):
+            tokens[0].token_type = T.CREATE
+            view_option += " ALTER"
         trees = naming.dialect.parser().parse(list(tokens), text)
     except ParseError as error:
         if "recursion depth" in str(error):
@@ -86,7 +98,9 @@ def parse(text: str, naming: Naming) -> Parsed:
         raise InvalidError("syntax", "There is no statement.")
     if len(statements) > 1:
         raise InvalidError("shape", f"There are {len(statements)} statements, not one.")
-    return Parsed(text, tokens, statements[0], _query_of(statements[0]), view_option)
+    return Parsed(
+        text, tokens, statements[0], _query_of(statements[0]), " ".join(view_option.split())
+    )
 
 
 def _blank_noise(text: str, naming: Naming) -> str:
@@ -94,7 +108,15 @@ def _blank_noise(text: str, naming: Naming) -> str:
     noise = rf"\A\ufeff|{_VIEW_OPTION.pattern}"
     if naming.name in ("tsql", "fabric"):
         noise += r"|(?<=\n)GO\s*\Z"
-    return re.sub(noise, lambda match: " " * len(match[0]), text, flags=re.I)
+    if naming.name in _SCRIPTED:
+        noise += f"|(?m:{_SCRIPTED[naming.name]})"
+    return re.sub(noise, lambda match: re.sub(r"[^\r\n]", " ", match[0]), text, flags=re.I)
+
+
+def _alters_a_view(tokens: list[Token]) -> bool:
+    """ALTER VIEW ... AS SELECT defines a view just as CREATE does."""
+    kinds = [token.token_type for token in tokens]
+    return kinds[:2] == [T.ALTER, T.VIEW] and T.SELECT in kinds
 
 
 def _reject_stray_commas(tokens: list[Token], naming: Naming) -> None:
