@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sql.shop import assert_same_output, patch, result_of, rows, verdict
+from tests.sql.shop import assert_same_output, patch, result_of, review, rows, verdict
 
 DIRECT = [
     "SELECT price AS p FROM sales ORDER BY price, id",
@@ -232,9 +232,13 @@ def test_a_name_that_a_table_without_a_schema_might_own_is_not_edited():
 
 @pytest.mark.parametrize("value", ["arrays_zip(price, id)", "struct((price))", "(price, id)"])
 def test_a_field_that_is_named_after_its_column_keeps_the_name(value):
-    result = patch(f"SELECT {value} AS v FROM sales", "spark")
+    sql = f"SELECT {value} AS v FROM sales"
+    renamed = sql.replace("price", "gross").replace("sales", "sales_v2")
+
+    result = patch(sql, "spark")
 
     assert (result.outcome, result.method) == ("ready", "wrapper")
+    assert review(sql, renamed, "spark").outcome != "ready"
 
 
 @pytest.mark.parametrize(

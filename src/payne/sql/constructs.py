@@ -32,19 +32,26 @@ def hidden_use(query: exp.Expr, tables: Tables) -> bool:
     for node in query.walk():
         if isinstance(node, _BY_POSITION_OR_PATTERN) or _is_indirect(node):
             return True
-        if isinstance(node, exp.Column) and not node.is_star:
-            if not node.table and node.name.casefold() in sources and fold(node.this) not in known:
-                return True
-            moved = fold(node.this) in {*tables.renamed, *tables.renamed.values()}
-            if moved and _names_a_field(node, tables):
-                return True
-    return False
+        bare = isinstance(node, exp.Column) and not node.is_star and not node.table
+        if bare and node.name.casefold() in sources and fold(node.this) not in known:
+            return True
+    return bool(field_names(query, tables))
+
+
+def field_names(query: exp.Expr, tables: Tables) -> set[str]:
+    """The renamed columns whose names may become part of a value, as a struct's fields do."""
+    moved = {*tables.renamed, *tables.renamed.values()}
+    columns = (c for c in query.find_all(exp.Column) if not c.is_star and _names_a_field(c, tables))
+    return {tables.naming.fold(column.this) for column in columns} & moved
 
 
 def _names_a_field(value: exp.Expr, tables: Tables) -> bool:
     while isinstance(value.parent, exp.Paren):
         value = value.parent
     holder = value.parent
+    if isinstance(holder, exp.PropertyEQ) and "start" not in holder.this.meta:
+        # sqlglot made this field's name up.
+        holder = holder.parent
     if isinstance(holder, exp.Tuple) and tables.naming.name in _TUPLE_IS_A_STRUCT:
         return not isinstance(holder.parent, exp.Predicate | exp.GroupingSets)
     return bool(holder and _NAMES_ITS_ARGUMENTS.search(function_name(holder)))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from payne.sql.binding import Bound
-from payne.sql.constructs import function_name
+from payne.sql.constructs import field_names, function_name
 from payne.sql.operands import changed_operands
 
 _ARRANGEMENT = (
@@ -29,6 +29,10 @@ def changed_logic(before: Bound, after: Bound) -> list[str]:
         bound.tree if bound.tree and resolved else bound.parsed.query for bound in (before, after)
     )
     old, new = ({piece for node in tree.walk() for piece in _pieces(node)} for tree in trees)
+    was, now = (field_names(bound.parsed.query, bound.tables) for bound in (before, after))
+    # DuckDB names its own fields in the fixture. Translation loses those of other engines.
+    if before.naming.name != "duckdb":
+        new |= {f"a field named {name}" for name in now - was}
     return sorted(old ^ new) or changed_operands(before, after)
 
 
