@@ -243,6 +243,8 @@ def _check_shape(before: Parsed, after: Parsed, tables: Tables) -> Check:
         statement.set("expression", None)
         statement.set("replace", False)
         text = statement.sql(tables.naming.dialect, comments=False, normalize=True)
+        if parsed.tokens[0].text.upper() == "ALTER":
+            text = text.replace("CREATE", "ALTER", 1)
         return f"{text} {parsed.view_option}".strip()
 
     if heading(before) != heading(after):

@@ -81,7 +81,6 @@ def parse(text: str, naming: Naming) -> Parsed:
         tokens = naming.dialect.tokenize(text)
         if _alters_a_view(tokens):
             tokens[0].token_type = T.CREATE
-            view_option += " ALTER"
         trees = naming.dialect.parser().parse(list(tokens), text)
     except ParseError as error:
         if "recursion depth" in str(error):
