@@ -98,7 +98,14 @@ def test_nothing_short_of_a_whole_move_verifies(gate, change, why):
 
 
 @pytest.mark.parametrize(
-    "sql", ["SELECT old.* FROM db.fin.old", "SELECT id AS old FROM db.fin.old ORDER BY old"]
+    "sql",
+    [
+        "SELECT old.* FROM db.fin.old",
+        "SELECT id AS old FROM db.fin.old ORDER BY old",
+        "SELECT id, 'old' AS source FROM db.fin.old",
+        "WITH old AS (SELECT id FROM db.fin.old) SELECT id FROM old",
+        "with old as (select * from {{ ref('old') }}) select id from old",
+    ],
 )
 def test_a_patch_that_the_catalog_shows_first_can_still_be_recorded_and_verified(gate, sql):
     gate.ingest(m.sql(VIEW, sql))
@@ -108,7 +115,37 @@ def test_a_patch_that_the_catalog_shows_first_can_still_be_recorded_and_verified
     gate.ingest(m.reads(VIEW, V2), m.sql(VIEW, prepared["sql"]))
 
     assert gate("patch", "record", PATCH, "--proof", "PR 1").err == ""
-    assert patch(gate, "verify", PATCH)["state"] == "verified"
+    assert gate("patch", "verify", PATCH)[::2] == (0, "")
+
+
+@pytest.fixture
+def applied(gate):
+    sql = patch(gate, "prepare", "old")["sql"]
+    patch(gate, "accept", PATCH)
+    patch(gate, "record", PATCH, "--proof", "PR 1")
+    gate.ingest(m.reads(VIEW, V2), m.sql(VIEW, sql))
+    return gate
+
+
+def test_a_move_with_other_sql_than_the_patchs_is_said_to_be_one(applied):
+    applied.ingest(m.sql(VIEW, "SELECT 0 AS nonsense FROM db.fin.v2"))
+
+    assert "does not show the patch's own text" in applied("patch", "verify", PATCH).err
+    assert applied("gate", "history", "old", "--json").json[-1]["same_sql"] is False
+
+
+def test_a_patch_is_not_verified_on_a_replacement_that_lost_a_column_it_reads(applied):
+    applied.ingest(m.schema(V2, id="Number"))
+
+    assert "has no column total" in patch(applied, "verify", PATCH, code=1)["error"]
+
+
+def test_a_verified_patch_says_so_when_its_consumer_goes_back(applied):
+    patch(applied, "verify", PATCH)
+    applied.ingest(m.reads(VIEW, OLD))
+    applied("gate", "check", "old")
+
+    assert "has gone back" in patch(applied, "show", PATCH)["next_action"]
 
 
 @pytest.mark.parametrize("accepted", [False, True])
@@ -204,6 +241,7 @@ def test_apply_touches_nothing_but_the_sandbox(gate):
     [
         (m.deleted(VIEW, "viewProperties"), (), 1, "has no SQL"),
         (m.sql(VIEW, "SELECT 1"), (), 1, "does not read"),
+        (m.sql(VIEW, "INSERT INTO t SELECT id FROM db.fin.old"), (), 1, "one SELECT"),
         (m.reads(VIEW, V2), (), 1, "no consumer blocks"),
         (m.reads(V2, OLD), (), 1, "is built on"),
         ([], ("--consumer", "reprot"), 2, "not a consumer that blocks"),

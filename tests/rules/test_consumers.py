@@ -156,6 +156,8 @@ def test_a_query_stops_counting_when_it_leaves_the_quiet_period(world):
         (m.status(VIEW, removed=True), True),
         ([m.reads(VIEW, OTHER), m.sql(VIEW, "SELECT old FROM db.other")], True),
         ([m.reads(VIEW, OTHER), m.sql(VIEW, "SELECT 1 FROM db.other, old")], False),
+        ([m.reads(VIEW, OTHER), m.sql(VIEW, "WITH old AS (FROM old) FROM old, other")], False),
+        ([m.reads(VIEW, OTHER), m.sql(VIEW, "SELECT 1 FROM other, IDENTIFIER('old')")], False),
         ([m.reads(VIEW, OTHER), m.sql(VIEW, "SELECT 1 FROM other, {{ ref('old') }}")], False),
         (m.reads(VIEW, OTHER), False),
         (m.reads(VIEW), False),

@@ -10,7 +10,7 @@ from payne.actions.sql_files import merge_rows
 from payne.actions.textfiles import path_for_diff, read_text
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog import describe, edges
-from payne.catalog.assets import definition_digest, schema_digest
+from payne.catalog.assets import definition_digests, schema_digest
 from payne.catalog.graph import Graph
 from payne.errors import PayneError, RefusedError
 from payne.rules import patch_decisions
@@ -51,6 +51,11 @@ def prepare(
         changed = "The catalog changed while the patch was prepared. Run the command again."
         raise RefusedError(
             f"{_NO_PATCH} for {before.evidence.name(urn)}. {result.reason or changed}"
+        )
+    if any(each.id in ("syntax", "shape") and each.result == "fail" for each in result.checks):
+        raise RefusedError(
+            f"{_NO_PATCH} for {before.evidence.name(urn)}. {result.reason}",
+            "Give its one SELECT statement with --sql FILE, or change it by hand.",
         )
     proposal = PatchProposed(
         patch="",
@@ -167,7 +172,7 @@ def _patch(
             others={e.target for urn in group for e in edges.edges_of(graph[urn]) if edges.via(e)},
         )
         basis = Basis(
-            definition_digest(graph, consumer),
+            definition_digests(graph, consumer),
             schema_digest(graph, terms.dataset),
             schema_digest(graph, terms.replacement),
             basis_of(consumer, terms, draft.evidence).mapping,

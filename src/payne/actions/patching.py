@@ -14,7 +14,7 @@ from payne.errors import PayneError, RefusedError
 from payne.rules import patch_decisions
 from payne.rules.draft import Draft
 from payne.rules.patch_report import PatchReport
-from payne.rules.patches import Patch, gate_of
+from payne.rules.patches import OTHER_SQL, Patch, gate_of
 from payne.rules.report import GateReport
 from payne.rules.urns import name_of, platform_of
 
@@ -116,7 +116,12 @@ def apply(workspace: Workspace, patch_id: str, actor: Actor) -> PatchOutcome:
 
 
 def verify(workspace: Workspace, patch_id: str, actor: Actor) -> PatchOutcome:
-    return _after_a_read(workspace, patch_id, actor, lambda d: patch_decisions.verify(d, patch_id))
+    outcome = _after_a_read(
+        workspace, patch_id, actor, lambda d: patch_decisions.verify(d, patch_id)
+    )
+    return outcome._replace(
+        warnings=(OTHER_SQL,) if OTHER_SQL in outcome.patch.steps[-1].note else ()
+    )
 
 
 def sandbox_of(workspace: Workspace, consumer: str) -> "Warehouse | None":

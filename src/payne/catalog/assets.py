@@ -10,6 +10,7 @@ from payne.catalog.activity import ActivityLog
 from payne.catalog.graph import Graph, Group
 from payne.catalog.outlook import outlooks
 from payne.rules.evidence import Asset, Facts
+from payne.rules.patches import sql_digest
 from payne.rules.publication import OWN_TAGS
 from payne.rules.urns import name_of, plain_path, platform_of, split_column
 from payne.rules.values import digest
@@ -22,9 +23,9 @@ def names_any(graph: Graph, urn: str, tables: Iterable[str]) -> bool:
     return bool(text) and any(reads(text, name_of(table), platform_of(urn)) for table in tables)
 
 
-def definition_digest(graph: Graph, urn: str) -> str:
-    texts = [describe.definition(graph[each]) for each in sorted(graph.group(urn))]
-    return digest(list(filter(None, texts)))[:16] if any(texts) else ""
+def definition_digests(graph: Graph, urn: str) -> tuple[str, ...]:
+    texts = (describe.definition(graph[each]) for each in sorted(graph.group(urn)))
+    return tuple(map(sql_digest, filter(None, texts)))
 
 
 def schema_digest(graph: Graph, urn: str) -> str:
@@ -138,7 +139,7 @@ def _with_sql(graph: Graph, asset: Asset, urn: str, facts: Facts) -> Asset:
         named_columns=tuple(
             column.name for column in facts.columns if column.name.lower() in named
         ),
-        definition=definition_digest(graph, urn),
+        definitions=definition_digests(graph, urn),
     )
 
 

@@ -133,7 +133,7 @@ class Asset(Value, frozen=True):
     # The dataset's columns that its SQL names.
     named_columns: tuple[str, ...] = ()
     # Digests, by which a patch is known to be stale.
-    definition: str = ""
+    definitions: tuple[str, ...] = ()
     schema: str = ""
     production_behind: int = 0
     use: int = 0

@@ -17,6 +17,9 @@ def next_step(patch: Patch, context: Context) -> str:
     again = prepare_command(context.gate, consumer)
     if why := why_stale(patch, context.terms, context.evidence):
         return f"{patch.id} is stale, because {why}. Run {again} again."
+    still = any(
+        each.urn == consumer and context.is_active(each) for each in context.facts.consumers
+    )
     match patch.state:
         case "proposed" if patch.proposal.failed:
             check = patch.proposal.failed[0].id
@@ -30,10 +33,11 @@ def next_step(patch: Patch, context: Context) -> str:
                 f"Deploy the patch, then run `payne patch record {patch.id} --proof TEXT_OR_URL`."
             )
         case "applied":
-            still = any(each.urn == consumer for each in context.facts.consumers)
             first = "The catalog still shows the old edge. Ingest the consumer again, then run"
             return f"{first if still else 'Run'} `payne patch verify {patch.id}`."
         case "rejected":
             return f"Change the consumer by hand, or run {again} again."
+        case "verified" if still:
+            return f"The consumer has gone back to the dataset since. Run {again} again."
         case "verified":
             return f"Nothing is left to do for this patch. See `payne gate show {context.gate}`."

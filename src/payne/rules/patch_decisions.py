@@ -1,5 +1,6 @@
 """Moving a patch from one state to the next, and when the rules refuse."""
 
+import re
 from typing import Literal
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from payne.rules.draft import Draft
 from payne.rules.gate import Gate
 from payne.rules.patch_advice import prepare_command
 from payne.rules.state import Status
+from payne.rules.urns import split_column
 from payne.text import listing
 
 
@@ -80,8 +82,15 @@ def verify(draft: Draft, patch_id: str) -> None:
             f"Not verified: {doubt}",
             f"Ingest the consumer again, then run `payne patch verify {patch_id}`.",
         )
+    read = set(re.findall(r"\w+", patch.proposal.original.casefold()))
+    for finding in draft.status.failures:
+        if finding.kind.startswith("column_") and split_column(finding.urn)[1].casefold() in read:
+            raise RefusedError(
+                "Not verified: the replacement no longer fits the patch.", finding.message
+            )
     if patch.state == "applied":
-        draft.add(p.PatchVerified(patch_id, draft.gate.snapshot))
+        same_sql = p.shows_same_sql(patch, draft.evidence)
+        draft.add(p.PatchVerified(patch_id, draft.gate.snapshot, same_sql))
 
 
 def why_not_moved(status: Status, patch: p.Patch) -> str:

@@ -13,6 +13,13 @@ from payne.rules.values import Value, digest
 PatchState = Literal["proposed", "accepted", "rejected", "applied", "verified"]
 
 
+OTHER_SQL = (
+    "The catalog does not show the patch's own text, "
+    "so its checks may not cover what was deployed. "
+    "The warehouse may only have reformatted it."
+)
+
+
 class PatchCheck(Value, frozen=True):
     id: str
     result: Result
@@ -22,7 +29,7 @@ class PatchCheck(Value, frozen=True):
 class Basis(Value, frozen=True):
     """Digests of what a patch was made from."""
 
-    consumer_sql: str
+    consumer_sql: tuple[str, ...]
     dataset_schema: str
     replacement_schema: str
     mapping: str
@@ -65,6 +72,8 @@ class PatchApplied(Value, frozen=True, tag="patch_applied"):
 class PatchVerified(Value, frozen=True, tag="patch_verified"):
     patch: str
     snapshot: int
+    # False if the consumer moved with other text than the patch's, or its SQL is not catalogued.
+    same_sql: bool
 
 
 PatchEvent = PatchProposed | PatchAccepted | PatchRejected | PatchApplied | PatchVerified
@@ -111,13 +120,23 @@ def advance(
         case PatchApplied():
             step = Step("applied", by, at, event.proof)
         case PatchVerified():
-            step = Step("verified", by, at, f"Snapshot {event.snapshot}")
+            caveat = "" if event.same_sql else f" {OTHER_SQL}"
+            step = Step("verified", by, at, f"Snapshot {event.snapshot}.{caveat}")
     return tuple(replace(p, steps=(*p.steps, step)) if p.id == event.patch else p for p in patches)
+
+
+def sql_digest(text: str) -> str:
+    """Layout and a closing semicolon are no change."""
+    return digest(text.strip("\ufeff; \t\r\n").split())[:16]
+
+
+def shows_same_sql(patch: Patch, evidence: Evidence) -> bool:
+    return sql_digest(patch.proposal.sql) in evidence.asset(patch.proposal.consumer).definitions
 
 
 def basis_of(consumer: str, terms: Terms, evidence: Evidence) -> Basis:
     return Basis(
-        evidence.asset(consumer).definition,
+        evidence.asset(consumer).definitions,
         evidence.asset(terms.dataset).schema,
         evidence.asset(terms.replacement).schema if terms.replacement else "",
         digest([terms.replacement, terms.columns])[:16],

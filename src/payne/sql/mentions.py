@@ -14,6 +14,8 @@ _NAME = r"[\w$]+(?:-[\w$]+)*(?:\.+[\w$]+(?:-[\w$]+)*)*"
 # An alias follows AS or a subquery, and `name.*` is a qualifier: neither names a table.
 _NAMES = re.compile(rf"(\bas\s+|\)\s*(?:as\s+)?)?({_NAME}(?:\.\*)?)")
 _STRINGS = re.compile(r"'[^']*'")
+# The arguments of functions that take a table's name, or a whole query, as text.
+_COMPUTED = re.compile(r"\b(?:identifier|table|\w*query\w*|dblink|eval|execute|exec)\s*\(([^)]*)")
 _WRITE = re.compile(
     r"\b(?:insert\s+(?:overwrite\s+)?(?:into\s+)?(?:table\s+)?|(?:merge|copy|replace)\s+into\s+"
     r"|merge\s+|update\s+|delete\s+from\s+|truncate\s+(?:table\s+)?|(?:alter|into)\s+table\s+"
@@ -32,15 +34,14 @@ def mentions(text: str, table: str) -> bool:
 
 
 def reads(text: str, table: str, platform: str) -> bool:
-    """As `mentions`, but in text that parses, a column named like the table does not count."""
+    """As `mentions`, but in text that parses, a column, CTE or string of that name is no table."""
     if not mentions(text, table):
         return False
     code = _code(text)
-    where_tables_stand = [
-        *_STRINGS.findall(code),
-        *re.findall(rf"\b(?:from|join)\s+({_NAME})", code),
-    ]
-    if any(mentions(part, table) for part in where_tables_stand):
+    # A template may not parse, so these two are looked for in any case.
+    ctes = set(re.findall(r"(\w+)\s+as\s*\(", code))
+    sources = set(re.findall(rf"\b(?:from|join)\s+({_NAME})", code)) - ctes
+    if any(mentions(part, table) for part in (*sources, *_COMPUTED.findall(code))):
         return True
     from payne.sql.naming import Naming, dialect_named
     from payne.sql.references import table_mentions
