@@ -82,10 +82,11 @@ class FileCatalog:
         folder = self.paths[-1]
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            last = max((path.name for path in folder.iterdir()), default="")
+            names = (path.name for path in folder.iterdir() if not path.name.startswith("."))
+            last = max(names, default="metadata")
             stem, _, number = last.removesuffix(".json").rpartition("~")
             if not number.isdecimal():
-                stem, number = last.lstrip(".") or "metadata", "0"
+                stem, number = last, "0"
             name = f"{stem}~{int(number) + 1:06}.json"
             (folder / f".{name}").write_text(json.dumps(proposals, indent=1), encoding="utf-8")
             (folder / f".{name}").rename(folder / name)
