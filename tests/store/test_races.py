@@ -10,6 +10,7 @@ import pytest
 from payne.actions import checking, deciding
 from payne.actions.workspace import Actor
 from payne.errors import PayneError
+from payne.store import database
 from payne.store.database import Database
 from payne.store.gates import Gates
 from tests.support import metadata as m
@@ -171,6 +172,24 @@ def test_a_second_writer_waits_for_the_first_and_sees_its_events(world, monkeypa
     assert len(world.history("approval_invalidated")) == 1
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_writer_that_freezes_does_not_keep_a_gate_locked(world, monkeypatch):
+    world.opened()
+
+    def freeze_while_another_checks():
+        with monkeypatch.context() as patch:
+            patch.setattr(database, "FROZEN_WRITER_SECONDS", 1)
+            with world.store.writing() as frozen:
+                patch.undo()
+                frozen.load(["old"], lock=True)
+                world.after(NEW_CONSUMER)
+
+    with pytest.raises(PayneError, match="cannot be used"):
+        freeze_while_another_checks()
+
+    assert world.show().state == "invalidated"
+
+
 def test_two_people_approve_at_once(world):
     world.create(approvers=["ann", "bob"])
 
@@ -191,7 +210,7 @@ def test_first_users_of_a_database_migrate_it_once(database_url):
     for opened in together(*[lambda: Database(database_url)] * 4):
         opened.result().close()
 
-    database = Database(database_url)
-    with database.reading() as connection:
+    migrated = Database(database_url)
+    with migrated.reading() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM alembic_version").scalar() == 1
-    database.close()
+    migrated.close()

@@ -83,7 +83,7 @@ def test_a_passing_outage_is_not_told_and_a_long_one_is_told_once(world, work, w
     world.outage()
     work(minutes=5)
     work(hours=2, seconds=1)
-    assert webhook.titles()[-1] == INVALIDATED
+    assert sorted(webhook.titles()[2:]) == [UNVERIFIED, INVALIDATED]
 
 
 def test_flapping_is_damped_in_notices_and_never_in_invalidation(world, work, webhook):
@@ -216,6 +216,102 @@ def test_a_delivery_is_given_up_after_three_days_and_shown_as_failed(world, work
     assert [each.status for each in world.show().monitoring.deliveries] == ["failed"]
 
 
+def test_correcting_a_broken_url_sends_what_was_pending(world, work, webhook):
+    world.opened()
+    world.after(NEW_CONSUMER)
+    work(Routes(["json://127.0.0.1:1/typo"]))
+
+    for _ in range(4):
+        work(seconds=2)
+
+    assert webhook.titles() == [READY, OPEN, INVALIDATED]
+
+
+def test_good_news_that_is_refused_does_not_hold_an_alarm_back_or_follow_it(world, work, webhook):
+    world.create()
+    webhook.status = 400
+    work()
+    world.approve()
+    world.after(NEW_CONSUMER)
+    webhook.status = 200
+    work()
+    work(hours=1)
+
+    assert webhook.titles()[-1] == INVALIDATED
+
+
+def test_the_notices_of_one_action_keep_their_order(world, work, webhook):
+    world.opened(approvers=["lead@example.com"])
+    work()
+    world.revise(quiet_days=1)
+    webhook.status = 503
+    assert work()["failed"] == 1
+
+    webhook.status = 200
+    work(seconds=2)
+
+    assert webhook.titles()[-2:] == [INVALIDATED, READY]
+    assert "--as lead@example.com" in webhook.received[-1]["message"]
+
+
+def test_the_gates_owner_is_told_even_if_they_do_not_own_the_dataset(world, work, mailbox):
+    world.ingest(m.record(m.TEAM, "corpGroupInfo", {"email": "money+data@example.com"}))
+    world.ingest(m.person("lead", email="o'brien@example.com"))
+    world.opened()
+    world.ingest(m.owners(OLD))
+
+    work(Routes(mail=mailbox.url), minutes=5)
+
+    assert mailbox.recipients("Previous") == ["money+data@example.com"]
+
+
+def test_a_notice_that_no_route_takes_shows_on_the_gate(world, work, webhook):
+    world.create()
+
+    work(Routes(owners={"someone-else": [webhook.url]}))
+
+    assert [(each.route, each.status) for each in world.show().monitoring.deliveries] == [
+        ("nobody", "failed")
+    ]
+
+
+def test_outages_that_keep_coming_must_last_longer_to_be_told(world, work, webhook):
+    def outage(minutes):
+        world.outage()
+        for _ in range(minutes // 5):
+            work(minutes=5)
+        world.recover()
+        work(minutes=5)
+
+    world.opened()
+    for minutes in (20, 20, 20, 40):
+        outage(minutes)
+
+    assert webhook.titles()[2:] == [UNVERIFIED, OPEN] * 2
+
+
+def test_a_passing_fault_does_not_put_the_deadline_at_risk(world, work, webhook):
+    world.opened(deadline="2026-07-05")
+    world.outage()
+
+    work(days=10)
+
+    assert webhook.ids("Deadline") == []
+
+
+def test_a_gate_that_was_changed_on_stale_evidence_is_told_when_it_is_fresh_again(
+    world, work, webhook
+):
+    world.ingest(NEW_CONSUMER)
+    blocker = world.create().blocker.id
+    world.wait(hours=2)
+    world.waive(blocker, "5d")
+
+    work()
+
+    assert webhook.titles() == [READY]
+
+
 def test_a_dead_route_does_not_hold_up_a_live_one_and_urls_are_not_stored(world, work, webhook):
     world.opened()
 
@@ -246,7 +342,8 @@ def test_an_owner_gets_their_own_route_or_else_their_catalog_e_mail(world, work,
 
 def test_catalog_text_cannot_mention_mark_up_or_add_headers(world, work, webhook, mailbox):
     title = (
-        "@channel <!here> <b>x</b> [a](http://evil.example) *b* `c` _d_ #ops\r\nBcc: x@evil.example"
+        "@channel a@everyone.example <!here> <b>x</b> [a](http://evil.example) *b* "
+        "`c` _d_ #ops\r\nBcc: x@evil.example"
     )
     address = "ann@example.com\r\nBcc: x@evil.example"
     world.opened()
@@ -260,7 +357,8 @@ def test_catalog_text_cannot_mention_mark_up_or_add_headers(world, work, webhook
 
     said = webhook.received[-1]["message"]
     assert "channel" in said
-    assert not set(said) & set("@<>[]*`#\r")
+    assert not set(said) & set("<>[]*`#\r")
+    assert ("@channel" in said, "@everyone" in said) == (False, False)
     assert (said.count("://"), "_d_" in said) == (1, False)
     assert mailbox.recipients("Previous") == ["lead@example.com"]
     assert not any(mail["Bcc"] or "<b>" in mail.as_string() for _, mail in mailbox.received)

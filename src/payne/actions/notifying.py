@@ -20,8 +20,9 @@ _log = logging.getLogger(__name__)
 
 
 def configured_routes() -> Routes:
-    # Apprise logs URLs, which hold secrets.
-    logging.getLogger("apprise").propagate = False
+    # These log URLs, which hold secrets.
+    for library in ("apprise", "urllib3"):
+        logging.getLogger(library).propagate = False
     owners = os.environ.get("PAYNE_NOTIFY_OWNERS")
     return Routes(
         split_urls(os.environ.get("PAYNE_NOTIFY", "")),
@@ -45,8 +46,16 @@ def deliver(workspace: Workspace, routes: Routes, route: str) -> list[bool]:
         waiting = gates.outbox.due(workspace.catalog().name, route, gates.now(), _AT_A_TIME)
     results: list[bool] = []
     for due in waiting:
+        with workspace.store.reading() as gates:
+            # If this worker was frozen, another has sent it since, and perhaps later notices too.
+            if not gates.outbox.is_untouched(due):
+                continue
         error, final = _attempt(workspace, routes, due)
         with workspace.store.writing() as gates:
+            if due.notice and routes and not routes.has(due.route):
+                # The URL was corrected or replaced, so the notice goes where one would go now.
+                gates.outbox.route(due.id, routes.of(due.notice), gates.now())
+                final = True
             gates.outbox.attempted(due, error, gates.now(), final=final)
         fields = {"gate": due.gate, "notice": due.id, "attempt": due.attempts + 1, "error": error}
         _log.log(

@@ -1,4 +1,4 @@
-"""Finding a gate's approvers in the catalog."""
+"""Finding a gate's approvers and owner in the catalog."""
 
 from collections.abc import Collection
 
@@ -24,6 +24,13 @@ class Directory:
         if approver not in self._places:
             self._places[approver] = self._find(approver)
         return self._places[approver]
+
+    def parties(self, name: str) -> tuple[Party, ...]:
+        """A name that the catalog does not know may be a person's or a group's."""
+        place, _ = self.place(name)
+        if not place.known:
+            return tuple(map(Party, _spellings(name)))
+        return (place.group,) if place.group else place.signers
 
     def _find(self, approver: str) -> tuple[Place, list[Problem]]:
         graph = self._graph

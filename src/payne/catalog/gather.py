@@ -79,7 +79,9 @@ class Gatherer:
         graph.load_canaries(urn for subject in subjects for urn in self._witnesses(subject))
         self._activity.load(graph.groups(readers))
         self._activity.load_usage([*twins, *((u, t) for t in all_terms for u in self._members(t))])
-        self._directory = Directory(graph, {name for t in all_terms for name in t.approvers})
+        self._directory = Directory(
+            graph, {name for t in all_terms for name in (t.owner, *t.approvers)}
+        )
         graph.load(
             {
                 owner
@@ -112,6 +114,7 @@ class Gatherer:
             facts,
             describe_assets(graph, self._activity, terms.dataset, facts, others),
             tuple(place for place, _ in places),
+            self._directory.parties(terms.owner),
             len(downstream),
             tuple(writers),
             tuple(attachments),

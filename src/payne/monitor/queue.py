@@ -2,21 +2,23 @@
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 from dbos import DBOS, DBOSConfig, SetEnqueueOptions, SetWorkflowTimeout
 from dbos import error as dbos_error
 
 from payne.monitor.jobs import CHECK
+from payne.notify.routes import MAIL
 from payne.rules.values import digest
-from payne.store.database import Database
+from payne.store.database import FROZEN_WRITER_SECONDS, Database
 
 # Jobs are names, and never resumed, so every version of Payne can take any other's.
 _APPLICATION_VERSION = "1"
 _POLL_SECONDS = 0.1
 # Frees the name of a job that hangs in a worker that is alive. It does not stop the job.
 _TIMEOUT_SECONDS = 900
-_CHECKS_AT_ONCE, _DELIVERIES_AT_ONCE = 2, 8
+# Jobs at once in each queue. A slow catalog, receiver or mail server holds up only its own.
+_QUEUES = {"checks": 2, "deliveries": 8, "mail": 4}
 
 
 class JobQueue:
@@ -25,9 +27,7 @@ class JobQueue:
     def __init__(
         self, database: Database, catalog: str, worker: str, run: Callable[[str], None]
     ) -> None:
-        suffix = digest(catalog)[:12]
-        # Two queues, so that a slow catalog does not hold up notices, nor a slow receiver checks.
-        self._checks, self._deliveries = f"checks-{suffix}", f"deliveries-{suffix}"
+        self._queues = {kind: f"{kind}-{digest(catalog)[:12]}" for kind in _QUEUES}
         self._database = database
 
         @DBOS.step(name="run_job")
@@ -48,22 +48,23 @@ class JobQueue:
             "use_listen_notify": False,
             "log_level": "ERROR",
             "sys_db_pool_size": 5,
+            "sys_db_idle_transaction_timeout_sec": FROZEN_WRITER_SECONDS,
         }
         DBOS(config=config)
-        DBOS.listen_queues([self._checks, self._deliveries])
+        DBOS.listen_queues(list(self._queues.values()))
 
     def start(self) -> None:
-        # On SQLite, this lock keeps two new workers from creating DBOS's tables at once.
-        with self._database.writing():
+        with ExitStack() as stack:
             if self._database.is_sqlite:
+                # This lock keeps two new workers from creating DBOS's tables at once.
+                stack.enter_context(self._database.writing())
                 with closing(sqlite3.connect(_jobs_file(self._database), timeout=30)) as jobs:
                     jobs.execute("PRAGMA journal_mode = WAL")
             DBOS.launch()
-        for name, limit in (
-            (self._checks, _CHECKS_AT_ONCE),
-            (self._deliveries, _DELIVERIES_AT_ONCE),
-        ):
-            DBOS.register_queue(name, worker_concurrency=limit, polling_interval_sec=_POLL_SECONDS)
+        for kind, limit in _QUEUES.items():
+            DBOS.register_queue(
+                self._queues[kind], worker_concurrency=limit, polling_interval_sec=_POLL_SECONDS
+            )
 
     def stop(self, patience_seconds: int) -> None:
         DBOS.destroy(workflow_completion_timeout_sec=patience_seconds)
@@ -71,7 +72,7 @@ class JobQueue:
     def offer(self, jobs: Iterable[str], alive: Callable[[], Collection[str]]) -> int:
         """Clear out finished and orphaned jobs, and add these. Returns how many were orphaned."""
         listed = DBOS.list_workflows(
-            queue_name=[self._checks, self._deliveries], load_input=False, load_output=False
+            queue_name=list(self._queues.values()), load_input=False, load_output=False
         )
         # Asked afterwards, or a worker that has just started would pass for dead.
         workers = alive()
@@ -93,10 +94,13 @@ class JobQueue:
                 SetEnqueueOptions(deduplication_id=job),
                 SetWorkflowTimeout(_TIMEOUT_SECONDS),
             ):
-                DBOS.enqueue_workflow(
-                    self._checks if job.startswith(CHECK) else self._deliveries, self._workflow, job
-                )
+                DBOS.enqueue_workflow(self._queues[_queue_of(job)], self._workflow, job)
         return len(orphaned)
+
+
+def _queue_of(job: str) -> str:
+    kind, _, key = job.partition(" ")
+    return "checks" if kind == CHECK else "mail" if key.startswith(MAIL) else "deliveries"
 
 
 def _jobs_file(database: Database) -> str:

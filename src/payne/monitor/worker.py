@@ -97,7 +97,10 @@ class Worker:
                     counter.labels(result).inc(times)
         except Exception as error:  # The job is still due, so it comes round again.
             self._note_error("job_failed", error)
-            self.stopping.wait(1)
+            # DBOS would wait out an absent database with a back-off that grows to a minute.
+            while not self.stopping.wait(1):
+                with suppress(PayneError), self._store.reading():
+                    return
 
     def _alive(self) -> Collection[str]:
         with self._store.reading() as gates:

@@ -8,9 +8,13 @@ from payne.text import moment, one_line, printable
 # Chat services find mentions, links and markup in plain text too, and each escapes differently.
 # Look-alike characters mean nothing to any of them.
 _LOOK_ALIKES = str.maketrans(
-    {"`": "'"} | {mark: chr(ord(mark) + 0xFEE0) for mark in "@<>[]*~|#&\\{}"}
+    {"`": "'"} | {mark: chr(ord(mark) + 0xFEE0) for mark in "<>[]*~|#&\\{}"}
 )
-_LINK = re.compile(r"(?<=\w):(?=//)|(?<=\bwww)\.", re.I)
+# An @ stays only inside an e-mail address, which a command may need.
+_LINK_OR_MENTION = re.compile(
+    r"(?<=\w):(?=//)|(?<=\bwww)\.|(?<![a-z0-9])@|@(?![a-z0-9-]+\.[a-z])|@(?=all|channel|everyone|here|room)",
+    re.I,
+)
 _EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -42,4 +46,6 @@ def body(notice: Notice, url: str) -> str:
 
 def _inert(text: str) -> str:
     text = printable(one_line(text, 600)).translate(_LOOK_ALIKES)
-    return _EMPHASIS.sub("\uff3f", _LINK.sub(lambda match: chr(ord(match[0]) + 0xFEE0), text))
+    return _EMPHASIS.sub(
+        "\uff3f", _LINK_OR_MENTION.sub(lambda match: chr(ord(match[0]) + 0xFEE0), text)
+    )

@@ -9,15 +9,16 @@ import apprise
 
 from payne.errors import PayneError
 from payne.notify import message
-from payne.rules.notices import Notice
+from payne.rules.monitoring import REFUSED
+from payne.rules.notices import ALARMS, Notice
 from payne.rules.people import Party, handle
 from payne.rules.values import digest
 
 _SEND_SECONDS = 30
-_MAIL = "mail:"
-# Stricter than the standard: the address comes from the catalog, and goes into a header.
+MAIL = "mail:"
+# Stricter than the standard: the address comes from the catalog and goes into a header, and
+# Apprise would cut o'brien@… down to someone else's address.
 _ADDRESS = re.compile(r"[a-z0-9][a-z0-9._+-]{0,63}@[a-z0-9][a-z0-9.-]{0,200}\.[a-z]{2,63}")
-_ALARMS = ("invalidated", "reader_after_retirement")
 _CALM = ("ready_for_approval", "open")
 
 
@@ -43,12 +44,15 @@ class Routes:
         }
         self._mail = mail
         if mail and not (
-            mail.startswith("mailto") and _service(self._url(f"{_MAIL}someone@example.com"))
+            mail.startswith("mailto") and _service(self._url(f"{MAIL}someone@example.com"))
         ):
             raise PayneError("PAYNE_NOTIFY_MAIL is not an Apprise mailto:// or mailtos:// URL.")
 
     def __bool__(self) -> bool:
         return bool(self._urls or self._mail)
+
+    def has(self, key: str) -> bool:
+        return bool(self._url(key))
 
     def of(self, notice: Notice) -> list[Route]:
         routes = [
@@ -62,9 +66,7 @@ class Routes:
         service = _service(self._url(key))
         if service is None:
             return "This route is no longer configured."
-        tone = (
-            "failure" if notice.kind in _ALARMS else "info" if notice.kind in _CALM else "warning"
-        )
+        tone = "failure" if notice.kind in ALARMS else "info" if notice.kind in _CALM else "warning"
         said: list[str] = []
         result = apprise.Apprise(service).notify(
             body=message.body(notice, gate_url),
@@ -77,12 +79,10 @@ class Routes:
         if result:
             return ""
         # Apprise's own messages may repeat the URL, so only a status code is taken from them.
-        status = re.search(r"error=(\d{3})\b", " ".join(said))
-        return (
-            f"The receiver answered {status[1]}."
-            if status
-            else "The receiver could not be reached, or refused it."
-        )
+        if not (status := re.search(r"error=(\d{3})\b", " ".join(said))):
+            return "The receiver could not be reached, or did not take it."
+        refused = status[1].startswith("4") and status[1] not in ("408", "429")
+        return f"{REFUSED} with {status[1]}." if refused else f"The receiver answered {status[1]}."
 
     def _register(self, urls: Sequence[str], whose: str, setting: str) -> list[Route]:
         routes = []
@@ -111,13 +111,13 @@ class Routes:
         )
         if own or not self._mail or not (address := next(addresses, "")):
             return own
-        return [Route(_MAIL + address, address)]
+        return [Route(MAIL + address, address)]
 
     def _url(self, key: str) -> str:
-        if not (key.startswith(_MAIL) and self._mail):
+        if not (key.startswith(MAIL) and self._mail):
             return self._urls.get(key, "")
         separator = "&" if "?" in self._mail else "?"
-        return f"{self._mail}{separator}to={quote(key.removeprefix(_MAIL), safe='')}"
+        return f"{self._mail}{separator}to={quote(key.removeprefix(MAIL), safe='')}"
 
 
 def split_urls(text: str) -> list[str]:

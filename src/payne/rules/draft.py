@@ -105,7 +105,13 @@ class Draft:
             changes=changes,
         )
         unchanged = last and replace(last, read_at=event.read_at, learned=Memory(), changes=())
-        if event == unchanged and not self.gate.outage and not (verified and gate.invalidation):
+        # An action on stale evidence left "unverified" as the last word, which this read corrects.
+        refreshed = (
+            bool(self.history) and not self._events and self.history[-1].stamp.state != status.state
+        )
+        if event == unchanged and not (
+            self.gate.outage or refreshed or (verified and gate.invalidation)
+        ):
             self._status = status
         else:
             self.add(event)

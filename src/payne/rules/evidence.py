@@ -145,6 +145,8 @@ class Evidence(Value, frozen=True):
     facts: Facts
     assets: dict[str, Asset]
     places: tuple[Place, ...] = ()
+    # Whom the gate's `owner` means, whether or not they own the dataset.
+    gate_owner: tuple[Party, ...] = ()
     downstream: int = 0
     writers: tuple[str, ...] = ()
     # Foreign keys, assertions and the like: they read nothing, but a shutdown touches them.

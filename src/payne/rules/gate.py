@@ -1,7 +1,7 @@
 """A gate as its history leaves it."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -14,6 +14,8 @@ from payne.rules.patches import Patch, advance
 from payne.rules.people import Signer
 from payne.rules.terms import Settings, Terms
 from payne.rules.values import Value
+
+_A_DAY = timedelta(days=1)
 
 
 class Approval(Value, frozen=True):
@@ -52,6 +54,8 @@ class Gate(Value, frozen=True):
     last_passing_snapshot: int = 0
     outage: str = ""
     unverified_since: datetime | None = None
+    # When each long outage of the last day ended.
+    recoveries: tuple[datetime, ...] = ()
     # The latest withdrawal, until a read passes again.
     invalidation: events.ApprovalInvalidated | None = None
     late_readers: tuple[str, ...] = ()
@@ -62,6 +66,21 @@ class Gate(Value, frozen=True):
     @property
     def is_cancelled(self) -> bool:
         return self.ending is not None and self.ending.state == "cancelled"
+
+    @property
+    def patience(self) -> timedelta:
+        """How long it may be unverified before people are told.
+
+        That is longer than a passing fault, and doubles while outages keep coming, but it always
+        leaves time to act before approvals are withdrawn.
+        """
+        since = self.unverified_since
+        recent = sum(since is not None and since - each < _A_DAY for each in self.recoveries)
+        seconds = 3 * self.settings.recheck_every * 2 ** min(recent, 20)
+        return timedelta(seconds=min(seconds, self.terms.max_unverified / 2))
+
+    def is_long_unverified(self, now: datetime) -> bool:
+        return self.unverified_since is not None and now >= self.unverified_since + self.patience
 
     @property
     def snapshot(self) -> int:
@@ -113,7 +132,7 @@ def apply(gate: Gate, event: events.Event, seq: int, actor: str, at: datetime) -
         case events.SettingsChanged(settings=settings):
             return replace(gate, settings=settings)
         case events.EvidenceObserved():
-            return _observed(gate, event)
+            return _observed(gate, event, at)
         case events.ReadFailed(message=message, read_at=read_at):
             return replace(gate, outage=message, unverified_since=gate.unverified_since or read_at)
         case events.ApprovalRecorded(signer=signer):
@@ -146,10 +165,14 @@ def withdraw(gate: Gate, event: events.ApprovalInvalidated) -> Gate:
     return replace(gate, approvals=approvals, invalidation=invalidation)
 
 
-def _observed(gate: Gate, event: events.EvidenceObserved) -> Gate:
+def _observed(gate: Gate, event: events.EvidenceObserved, at: datetime) -> Gate:
     passing = event.conclusive and set(event.results.values()) == {"pass"}
+    recoveries = gate.recoveries
+    if event.conclusive and gate.is_long_unverified(at):
+        recoveries = (*(each for each in recoveries if at - each < _A_DAY), at)
     return replace(
         gate,
+        recoveries=recoveries,
         observed=event,
         memory=gate.memory.updated(event.learned),
         outage="",

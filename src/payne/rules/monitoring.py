@@ -5,6 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+# How an error begins when the receiver is up, and will not take this notice.
+REFUSED = "The receiver refused it"
+
 
 class Delivery(Struct):
     """One notice to one route, or one write-back."""

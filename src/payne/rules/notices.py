@@ -11,7 +11,6 @@ from typing import Literal
 from payne.rules import events
 from payne.rules.advice import advise
 from payne.rules.people import Party
-from payne.rules.schedule import unverified_for_a_while
 from payne.rules.state import LABELS, Status
 from payne.rules.values import Value, digest
 from payne.text import count, listing, moment
@@ -25,8 +24,18 @@ Kind = Literal[
     "reader_after_retirement",
 ]
 
+ALARMS: tuple[Kind, ...] = ("invalidated", "reader_after_retirement")
+
 # People are told once at each of these distances from the deadline, in days.
 _DEADLINE_STAGES = (-1, 3, 14)
+_HEADLINES: dict[Kind, str] = {
+    "invalidated": LABELS["invalidated"],
+    "unverified": LABELS["unverified"],
+    "ready_for_approval": LABELS["awaiting_approval"],
+    "open": LABELS["open"],
+    "deadline_at_risk": "Deadline at risk",
+    "reader_after_retirement": "Read after retirement",
+}
 _CHANGE_THE_MARKS = (
     events.GateCreated | events.TermsRevised | events.SettingsChanged | events.ApprovalInvalidated
 )
@@ -36,6 +45,8 @@ class Notice(Value, frozen=True):
     id: str
     kind: Kind
     gate: str
+    # The event that it follows, which orders a gate's notices.
+    seq: int
     headline: str
     what: str
     changes: tuple[str, ...]
@@ -52,27 +63,21 @@ def notices(status: Status, history: Sequence[events.Entry], known: int) -> Iter
     """Those that are due, given that the first `known` entries are not new."""
     gate, now = status.gate, status.context.now
     for stamp, event, _ in history[known:]:
+        so_far = history[: stamp.seq]
         if isinstance(event, events.ApprovalInvalidated):
-            headline = LABELS["invalidated"]
-            yield _notice(
-                status, history, "invalidated", stamp.seq, headline, event.message, event.changes
-            )
+            yield _notice(status, so_far, "invalidated", stamp.seq, event.message, event.changes)
         elif isinstance(event, events.ReaderAfterRetirement):
             what = " ".join(finding.message for finding in event.findings[:5])
-            yield _notice(
-                status, history, "reader_after_retirement", stamp.seq, "Read after retirement", what
-            )
+            yield _notice(status, so_far, "reader_after_retirement", stamp.seq, what)
     if progress := _progress(status, history, known):
         yield progress
-    if (
-        (since := gate.unverified_since)
-        and not gate.is_cancelled
-        and now >= since + unverified_for_a_while(gate)
-    ):
+    if (since := gate.unverified_since) and gate.is_long_unverified(now) and not gate.is_cancelled:
         what = f"It has been unverified since {moment(since)}. {advise(status).reason}"
-        about = (since.date(), len(gate.approvals))
-        yield _notice(status, history, "unverified", about, LABELS["unverified"], what)
-    if (deadline := gate.settings.deadline) and not gate.ending and status.state != "open":
+        yield _notice(status, history, "unverified", since, what)
+    passing_fault = status.state == "unverified" and not gate.is_long_unverified(now)
+    if (deadline := gate.settings.deadline) and not (
+        gate.ending or passing_fault or status.state == "open"
+    ):
         left = (deadline - now.astimezone(UTC).date()).days
         if (stage := next((days for days in _DEADLINE_STAGES if left <= days), None)) is not None:
             when = "has passed" if left < 0 else f"is {count(left, 'day')} away"
@@ -80,9 +85,7 @@ def notices(status: Status, history: Sequence[events.Entry], known: int) -> Iter
                 f"The deadline, {deadline}, {when}, and the gate is not open. "
                 f"{advise(status).reason}"
             )
-            yield _notice(
-                status, history, "deadline_at_risk", (deadline, stage), "Deadline at risk", what
-            )
+            yield _notice(status, history, "deadline_at_risk", (deadline, stage), what)
 
 
 def needs_write_back(status: Status, history: Sequence[events.Entry], known: int) -> bool:
@@ -99,18 +102,16 @@ def _progress(status: Status, history: Sequence[events.Entry], known: int) -> No
     gate, state, now = status.gate, status.state, status.context.now
     if state not in ("awaiting_approval", "open") or len(history) == known:
         return None
-    earlier = [entry.stamp for entry in history[:known]]
-    lost_at = None
-    while earlier and earlier[-1].state == "unverified":
-        lost_at = earlier.pop().at
-    recovered = lost_at is not None and now >= lost_at + unverified_for_a_while(gate)
+    states = (entry.stamp.state for entry in reversed(history[:known]))
+    before = next((each for each in states if each != "unverified"), None)
+    recovered = now if now in gate.recoveries else None
     revised = any(isinstance(entry.event, events.TermsRevised) for entry in history[known:])
-    if earlier and earlier[-1].state == state and not (recovered or revised):
+    if before == state and not (recovered or revised):
         return None
     about = (now.date(), gate.revision, len(gate.approvals), recovered)
     kind: Kind = "open" if state == "open" else "ready_for_approval"
     changes = gate.observed.changes if gate.observed and kind != "open" else ()
-    return _notice(status, history, kind, about, LABELS[state], advise(status).reason, changes)
+    return _notice(status, history, kind, about, advise(status).reason, changes)
 
 
 def _notice(
@@ -118,13 +119,11 @@ def _notice(
     history: Sequence[events.Entry],
     kind: Kind,
     about: object,
-    headline: str,
     what: str,
     changes: tuple[str, ...] = (),
 ) -> Notice:
     gate, evidence = status.gate, status.context.evidence
-    owners = [owner for owner in evidence.facts.owners if owner.answers_to(gate.terms.owner)]
-    audience = owners or [Party(gate.terms.owner)]
+    audience = list(evidence.gate_owner)
     if kind in ("invalidated", "ready_for_approval"):
         audience += (
             party
@@ -142,7 +141,8 @@ def _notice(
         id=f"n-{digest([history[0].hash, kind, about])[:16]}",
         kind=kind,
         gate=gate.name,
-        headline=headline,
+        seq=len(history),
+        headline=_HEADLINES[kind],
         what=what,
         changes=changes,
         conditions=tuple(broken),

@@ -22,12 +22,7 @@ def next_check(gate: Gate, batch: int, last: datetime) -> datetime | None:
     wait = (every * (batch * _GOLDEN_RATIO % 1) - last.timestamp()) % every or every
     moments = [waiver.until for waiver in gate.terms.waivers if waiver.until]
     if gate.unverified_since:
-        patience = (unverified_for_a_while(gate), timedelta(seconds=gate.terms.max_unverified))
+        patience = (gate.patience, timedelta(seconds=gate.terms.max_unverified))
         moments += (gate.unverified_since + each for each in patience)
     on_the_grid = datetime.fromtimestamp(last.timestamp() + wait, UTC)
     return min([on_the_grid, *(each + _JUST_AFTER for each in moments if each >= last)])
-
-
-def unverified_for_a_while(gate: Gate) -> timedelta:
-    """Longer than a passing fault, and early enough to act before approvals are withdrawn."""
-    return timedelta(seconds=min(3 * gate.settings.recheck_every, gate.terms.max_unverified / 2))

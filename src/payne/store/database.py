@@ -14,11 +14,17 @@ from payne.errors import PayneError
 from payne.text import one_line
 
 SCHEMA_VERSION = "0001"
+FROZEN_WRITER_SECONDS = 20
 
 _LOCK_WAIT_SECONDS = 60
 # Beyond the five that are kept: enough for all of a worker's jobs at once.
 _MORE_CONNECTIONS = 15
 _MIGRATION_LOCK = 0x7061796E65
+_NOTICE_A_DEAD_SERVER = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "tcp_user_timeout": "30000",
+}
 _URL_FORMS = "Set PAYNE_DATABASE_URL to sqlite:///PATH or postgresql://USER@HOST/DATABASE."
 
 
@@ -62,6 +68,12 @@ class Database:
             if self.is_sqlite:
                 # A deferred transaction that reads and then writes fails rather than waits.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                # A writer that freezes or is cut off must not keep its gates locked.
+                limit = f"'{FROZEN_WRITER_SECONDS}s'"
+                connection.exec_driver_sql(
+                    f"SET LOCAL idle_in_transaction_session_timeout = {limit}"
+                )
             yield connection
             connection.commit()
 
@@ -103,7 +115,7 @@ def _engine(text: str) -> sa.Engine:
     backend = url.drivername.partition("+")[0]
     if backend in ("postgresql", "postgres"):
         return sa.create_engine(
-            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+            url.set(drivername="postgresql+psycopg", query={**_NOTICE_A_DEAD_SERVER, **url.query}),
             isolation_level="READ COMMITTED",
             pool_pre_ping=True,
             max_overflow=_MORE_CONNECTIONS,

@@ -126,7 +126,7 @@ class Gates:
         self._insert(t.snapshots, snapshots)
         self._insert(t.events, events)
         for notice in notices(draft.status, record.history, known):
-            self.outbox.add(gate.catalog, seq, notice)
+            self.outbox.add(gate.catalog, notice)
         if needs_write_back(draft.status, record.history, known):
             self.outbox.add_write_back(gate.catalog, name, seq, draft.now)
         return record

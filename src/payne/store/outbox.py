@@ -1,6 +1,6 @@
 """Notices and write-backs that wait to be delivered."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -8,8 +8,8 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from payne.rules.monitoring import Delivery
-from payne.rules.notices import Notice
+from payne.rules.monitoring import REFUSED, Delivery
+from payne.rules.notices import ALARMS, Notice
 from payne.rules.values import canonical
 from payne.store import tables as t
 
@@ -19,11 +19,13 @@ GIVE_UP_AFTER = timedelta(days=3)
 _LONGEST_WAIT_SECONDS = 300
 _MOST_SHOWN = 20
 _IS_PENDING = t.deliveries.c.next_attempt_at.is_not(None)
+_WAS_REFUSED = t.deliveries.c.error.startswith(REFUSED)
 
 
 class Due(NamedTuple):
     id: str
     gate: str
+    seq: int
     route: str
     attempts: int
     created_at: datetime
@@ -35,12 +37,12 @@ class Outbox:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
 
-    def add(self, catalog: str, seq: int, notice: Notice) -> None:
+    def add(self, catalog: str, notice: Notice) -> None:
         """A notice that is already here stays as it is."""
         row = {
             "id": notice.id,
             "gate": notice.gate,
-            "seq": seq,
+            "seq": notice.seq,
             "catalog": catalog,
             "kind": notice.kind,
         }
@@ -67,11 +69,14 @@ class Outbox:
         texts = self._connection.scalars(query.order_by(t.outbox.c.created_at).limit(limit))
         return [msgspec.json.decode(text, type=Notice) for text in texts]
 
-    def route(self, notice: str, routes: Iterable[tuple[str, str]], now: datetime) -> None:
+    def route(self, notice: str, routes: Collection[tuple[str, str]], now: datetime) -> None:
         """`routes` holds a key and a label for each. Their URLs are secrets, never stored."""
         for key, label in routes:
             row = {"notice": notice, "route": key, "label": label, "attempts": 0, "error": ""}
             self._insert(t.deliveries, row | {"next_attempt_at": now})
+        if not routes:
+            row = {"notice": notice, "route": "", "label": "nobody", "attempts": 0}
+            self._insert(t.deliveries, row | {"error": "No route was set for it."})
         self._connection.execute(
             sa.update(t.outbox).where(t.outbox.c.id == notice), {"routed": True}
         )
@@ -90,6 +95,7 @@ class Outbox:
             Due(
                 row.id,
                 row.gate,
+                row.seq,
                 row.route,
                 row.attempts,
                 row.created_at,
@@ -98,16 +104,32 @@ class Outbox:
             for row in rows
         ]
 
+    def is_untouched(self, due: Due) -> bool:
+        query = sa.select(t.deliveries.c.attempts).where(*_this(due), _IS_PENDING)
+        return bool(self._connection.scalar(query) == due.attempts)
+
     def attempted(self, due: Due, error: str, now: datetime, *, final: bool = False) -> None:
         """Called after the attempt: a crash before this sends the notice again, and loses none."""
         wait = timedelta(seconds=min(1.5 ** min(due.attempts, 50), _LONGEST_WAIT_SECONDS))
         retry = error and not final and now < due.created_at + GIVE_UP_AFTER
-        where = (t.deliveries.c.notice == due.id, t.deliveries.c.route == due.route, _IS_PENDING)
         values = {"attempts": due.attempts + 1, "error": error, "attempted_at": now}
-        statement = sa.update(t.deliveries).where(*where)
+        statement = sa.update(t.deliveries).where(*_this(due), _IS_PENDING)
         self._connection.execute(
             statement, values | {"next_attempt_at": now + wait if retry else None}
         )
+        if not error:
+            # Whatever it overtook must not arrive after it.
+            earlier = sa.select(t.outbox.c.id).where(
+                t.outbox.c.gate == due.gate, t.outbox.c.seq < due.seq
+            )
+            overtaken = (
+                t.deliveries.c.notice.in_(earlier),
+                t.deliveries.c.route == due.route,
+                _WAS_REFUSED,
+            )
+            self._connection.execute(
+                sa.update(t.deliveries).where(*overtaken, _IS_PENDING), {"next_attempt_at": None}
+            )
 
     def backlog(self, catalog: str) -> tuple[int, int]:
         """How many deliveries are pending, and how many of those have failed so far."""
@@ -155,6 +177,12 @@ class Outbox:
             waiting.c.notice == earlier.c.id,
             waiting.c.route == t.deliveries.c.route,
             waiting.c.next_attempt_at.is_not(None),
+            # Good news that the receiver refuses must not hold an alarm back for days.
+            ~(
+                t.outbox.c.kind.in_(ALARMS)
+                & earlier.c.kind.not_in(ALARMS)
+                & waiting.c.error.startswith(REFUSED)
+            ),
         )
         query = sa.select(t.outbox, t.deliveries).join_from(t.deliveries, t.outbox)
         return query.where(
@@ -164,3 +192,7 @@ class Outbox:
     def _insert(self, table: sa.Table, row: dict[str, Any]) -> None:
         dialect = sqlite if self._connection.dialect.name == "sqlite" else postgresql
         self._connection.execute(dialect.insert(table).on_conflict_do_nothing(), row)
+
+
+def _this(due: Due) -> tuple[sa.ColumnElement[bool], ...]:
+    return t.deliveries.c.notice == due.id, t.deliveries.c.route == due.route

@@ -151,7 +151,7 @@ def _deliveries(gate: GateReport, full: bool) -> Iterator[tuple[str, str]]:
     deliveries = gate.monitoring.deliveries
     for each in deliveries:
         if full or each.error or each in deliveries[-3:]:
-            tries = f" after {count(each.attempts, 'attempt')}: {each.error}" if each.error else ""
+            tries = f", {count(each.attempts, 'attempt')}. {each.error}" if each.error else ""
             yield (
                 each.status,
                 f"{each.kind.replace('_', ' ')} to {each.route}, {moment(each.at)}{tries}",
