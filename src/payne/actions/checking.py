@@ -59,6 +59,15 @@ def read_then(
     raise too_busy()
 
 
+def attempt(step: Callable[[Draft], None], draft: Draft) -> RefusedError | None:
+    """A refusal is returned and not raised, so that what the draft has seen is still saved."""
+    try:
+        step(draft)
+    except RefusedError as refusal:
+        return refusal
+    return None
+
+
 def too_busy() -> PayneError:
     return PayneError("The gate changed during each of several reads. Run the command again.")
 
@@ -149,14 +158,9 @@ def _record(
             draft = gates.draft(record, actor.name)
             if not record.gate.is_cancelled and not _take_in(draft, before, record, reads):
                 continue
-            refusal = None
-            try:
-                decide(draft)
-            except RefusedError as error:
-                refusal = error
+            refusals.append(attempt(decide, draft))
             gates.save(draft)
             statuses.append(draft.status)
-            refusals.append(refusal)
         reports = zip(gates.reports(statuses), refusals, strict=True)
     return {gate.name: Outcome(gate, refusal) for gate, refusal in reports}
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
-from payne.actions.checking import read_then
+from payne.actions.checking import attempt, read_then
 from payne.actions.dates import parse_date
 from payne.actions.warnings import about_approvers, about_watching
 from payne.actions.workspace import Actor, Outcome, Workspace
-from payne.errors import PayneError, RefusedError
+from payne.errors import PayneError
 from payne.rules import decisions
 from payne.rules.draft import Draft
 from payne.rules.durations import parse_duration
@@ -77,12 +77,8 @@ def cancel(workspace: Workspace, name: str, actor: Actor, reason: str = "") -> O
 def decide(workspace: Workspace, name: str, actor: Actor, step: Callable[[Draft], None]) -> Outcome:
     """Take a step on the stored evidence, without reading the catalog."""
     with workspace.store.writing() as gates:
-        (record,) = gates.load([name], lock=True)
-        draft, refusal = gates.draft(record, actor.name), None
-        try:
-            step(draft)
-        except RefusedError as error:
-            refusal = error
+        draft = gates.lock(name, actor.name)
+        refusal = attempt(step, draft)
         gates.save(draft)
         if draft.status.state == "cancelled":
             gates.claim(draft.gate.catalog, name, ())

@@ -1,7 +1,7 @@
 """Adding metadata to a catalog, and waiting until a read will show it."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from payne.actions.settings import Progress
 from payne.catalog import edges
 from payne.catalog.aspects import SERIES
-from payne.catalog.base import Catalog, Period, Reader
+from payne.catalog.base import Catalog, Period
 from payne.errors import CatalogError
 
 PATIENCE_SECONDS = 180
@@ -25,7 +25,7 @@ def emit_and_wait(
     before: set[str] = set()
     # A folder that is still empty has no edges. A server that is down fails again just below.
     with suppress(CatalogError), catalog.read() as reader:
-        before = _targets(reader, urns)
+        before = edges.read_by(reader.entities(urns).values())
     catalog.emit(proposals)
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not _is_indexed(catalog, urns, before, measured):
@@ -36,15 +36,6 @@ def emit_and_wait(
             )
         progress("Waiting for DataHub's index")
         time.sleep(_POLL_SECONDS)
-
-
-def _targets(reader: Reader, urns: Collection[str]) -> set[str]:
-    return {
-        e.target
-        for entity in reader.entities(urns).values()
-        for e in edges.edges_of(entity)
-        if edges.via(e)
-    }
 
 
 def _is_indexed(catalog: Catalog, urns: set[str], before: set[str], measured: set[str]) -> bool:

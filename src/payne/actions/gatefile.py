@@ -18,7 +18,7 @@ from payne.rules.gate import Gate
 from payne.rules.people import GROUP, USER
 from payne.rules.terms import Settings, Terms, as_keys
 from payne.rules.urns import split_outside_brackets
-from payne.text import did_you_mean, moment, one_line, printable
+from payne.text import did_you_mean, one_line, printable
 
 _MOST_ERRORS = 20
 _LIST_KEYS = ("approvers", "aliases", "ignore_readers", "repositories")
@@ -182,8 +182,7 @@ def keys_of(gate: Gate) -> dict[str, Any]:
 def as_gate_file(gate: Gate) -> str:
     text = yaml.safe_dump(keys_of(gate), sort_keys=False, allow_unicode=True, width=1_000)
     for waiver in gate.terms.waivers:
-        end = f"until {moment(waiver.until)}" if waiver.until else "for good"
-        text += f"# Waived {end}, and kept by a revision: {waiver.finding}\n"
+        text += f"# Waived {waiver.duration}, and kept by a revision: {waiver.finding}\n"
     return text
 
 

@@ -69,7 +69,7 @@ def prepare(
         basis=basis,
     )
     with workspace.store.writing() as gates:
-        draft = gates.draft(gates.load([name], lock=True)[0], actor.name)
+        draft = gates.lock(name, actor.name)
         draft.record_lapses()
         patch_id = patch_decisions.propose(draft, proposal)
         gates.save(draft)
@@ -169,7 +169,7 @@ def _patch(
             target=terms.dataset,
             replacement=terms.replacement,
             renames=terms.columns,
-            others={e.target for urn in group for e in edges.edges_of(graph[urn]) if edges.via(e)},
+            others=edges.read_by(graph[urn] for urn in group),
         )
         basis = Basis(
             definition_digests(graph, consumer),

@@ -42,7 +42,7 @@ def write_back(workspace: Workspace, name: str, actor: Actor) -> Outcome:
         except CatalogError as error:
             writes = (Write("everything", "failed", False, str(error)),)
         with workspace.store.writing() as gates:
-            draft = gates.draft(gates.load([name], lock=True)[0], actor.name)
+            draft = gates.lock(name, actor.name)
             draft.record_publication(Published(before.status.state, marks.tag is None, writes))
             gates.save(draft)
             shown = gates.report(draft.status)

@@ -151,7 +151,7 @@ class Dependents:
     def _has_moved_on(self, job: str, runs: list[str]) -> bool | None:
         """For a job that is linked to the dataset only by these runs. None if that is unread."""
         graph = self._graph
-        inputs = {edge.target for edge in edges.edges_of(graph[job]) if edges.via(edge)}
+        inputs = edges.read_by([graph[job]])
         if graph.is_removed(job) or inputs & self._replacement:
             return True
         if (last := self._last_day(runs)) is None:

@@ -104,6 +104,11 @@ def edges_of(entity: Entity) -> Iterator[Edge]:
             yield _edge(entity.urn, "DownstreamOf", urn)
 
 
+def read_by(entities: Iterable[Entity]) -> set[str]:
+    """All that these entities' own aspects say they read, by any kind of link."""
+    return {edge.target for entity in entities for edge in edges_of(entity) if via(edge)}
+
+
 def column_lineage(entity: Entity) -> Iterator[a.ColumnLineage]:
     for holder in (entity.get(a.UpstreamLineage), entity.get(a.JobInputOutput)):
         if holder:

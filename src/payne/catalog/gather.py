@@ -216,9 +216,7 @@ class Gatherer:
         group = graph.group(urn)
         # A dbt model's table has only its own dbt node upstream, so the group speaks for it.
         speakers = (group - members) | {urn}
-        upstreams = {
-            e.target for each in speakers for e in edges.edges_of(graph[each]) if edges.via(e)
-        }
+        upstreams = edges.read_by(graph[each] for each in speakers)
         return Former(
             urn,
             graph[urn].exists,

@@ -26,9 +26,7 @@ class Twins:
         """Each twin of these members, and why it is one."""
         graph = self._graph
         feeders = members | graph.sources(members, edges.WRITES)
-        upstreams = {
-            e.target for urn in feeders for e in edges.edges_of(graph[urn]) if edges.via(e)
-        }
+        upstreams = edges.read_by(graph[urn] for urn in feeders)
         twins: dict[str, str] = {}
         for urn in sorted(members):
             for other in self._candidates[urn]:

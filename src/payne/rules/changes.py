@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from payne.rules.evidence import Column, Dependent, Evidence, Facts, Replacement
 from payne.rules.terms import Settings, Terms, as_keys
 from payne.rules.values import canonical
-from payne.text import count, listing, moment
+from payne.text import count, listing
 
 _MOST_LINES = 25
 
@@ -37,8 +37,7 @@ def key_changes(before: Terms | Settings, after: Terms | Settings) -> tuple[str,
         lines += [f"Waiver removed: {w.finding}" for w in before.waivers if w.finding not in kept]
         for waiver in after.waivers:
             if waiver not in before.waivers:
-                end = f"until {moment(waiver.until)}" if waiver.until else "for good"
-                lines.append(f"Waived {waiver.finding} {end}: {waiver.reason}")
+                lines.append(f"Waived {waiver.finding} {waiver.duration}: {waiver.reason}")
     return tuple(lines)
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from payne.rules.durations import format_duration
 from payne.rules.values import Value
+from payne.text import moment
 
 _DURATIONS = ("recheck_every", "max_evidence_age", "max_unverified", "max_catalog_age")
 
@@ -16,6 +17,10 @@ class Waiver(Value, frozen=True):
     reason: str
     by: str
     until: datetime | None
+
+    @property
+    def duration(self) -> str:
+        return f"until {moment(self.until)}" if self.until else "for good"
 
     def holds_at(self, now: datetime) -> bool:
         return self.until is None or now < self.until

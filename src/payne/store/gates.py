@@ -93,6 +93,10 @@ class Gates:
     def draft(self, record: Record, actor: str) -> Draft:
         return Draft(record, actor, self.now(), lambda number: self.snapshot(record, number))
 
+    def lock(self, name: str, actor: str) -> Draft:
+        """A draft of one gate, which no other writer can change until this transaction ends."""
+        return self.draft(self.load([name], lock=True)[0], actor)
+
     def save(self, draft: Draft) -> Record:
         """Store a draft of a new gate, or of one that this transaction has locked."""
         record, gate, name = draft.sealed(), draft.gate, draft.gate.name

@@ -30,6 +30,10 @@ class _Row(a.Part):
     type: str
     entity: _Node | None
 
+    @property
+    def is_restricted(self) -> bool:
+        return self.entity is not None and self.entity.type == "RESTRICTED"
+
 
 class _Total(a.Part):
     total: int
@@ -60,19 +64,17 @@ def fetch_incoming(
     *,
     cross_check: bool = False,
 ) -> dict[str, Edges]:
-    def ask(wanted: Collection[str], batch: int) -> dict[str, _Related | Failure]:
+    def ask(wanted: Collection[str]) -> dict[str, _Related | Failure]:
         checked = {urn for urn in wanted if cross_check and is_dataset(urn)}
         rows: dict[str, _Related | Failure] = {}
         for part, shape in ((checked, _CrossChecked), (set(wanted) - checked, _Related)):
             variables = {"types": list(kinds), "direction": "INCOMING", "lineage": part is checked}
-            rows.update(graphql.for_urns(connection, "Edges", part, variables, shape, batch))
+            rows.update(graphql.for_urns(connection, "Edges", part, variables, shape, _BATCH))
         return rows
 
-    rows = ask([urn for urn in urns if entity_type(urn) in _IN_GRAPHQL], _BATCH)
+    rows = ask([urn for urn in urns if entity_type(urn) in _IN_GRAPHQL])
     # Counts that disagree may only mean a write between the two, so look once more.
-    rows |= ask(
-        [u for u, row in rows.items() if isinstance(row, _Related) and _hidden(row)], _BATCH
-    )
+    rows |= ask([u for u, row in rows.items() if isinstance(row, _Related) and _hidden(row)])
     ordered = sorted(urns)
     found = connection.each(lambda urn: _edges(connection, urn, kinds, rows.get(urn)), ordered)
     return dict(zip(ordered, found, strict=True))
@@ -124,7 +126,7 @@ def fetch_canaries(
 def _hidden(row: _Related) -> bool:
     """Rows that the token may not view are dropped, or shown under an encrypted urn."""
     rows = row.page.relationships
-    restricted = any(each.entity and each.entity.type == "RESTRICTED" for each in rows)
+    restricted = any(each.is_restricted for each in rows)
     return restricted or not row.raw.total == row.page.total == len(rows)
 
 
@@ -147,9 +149,7 @@ def _edges(
             short = len(scrolled) < row.raw.total
             return Edges(found.union(scrolled), "DataHub listed only some of its edges." * short)
         if _hidden(row):
-            shown = sum(
-                not e.entity or e.entity.type != "RESTRICTED" for e in row.page.relationships
-            )
+            shown = sum(not each.is_restricted for each in row.page.relationships)
             return Edges(
                 found,
                 f"DataHub counts {count(row.raw.total, 'edge')} and shows {shown:,}. The rest are "
@@ -171,7 +171,7 @@ def _visible(urn: str, row: _Related) -> Iterator[Edge]:
     """The union of both answers: either can be short without saying so."""
     lineage = row.lineage.relationships if isinstance(row, _CrossChecked) else []
     for each in row.page.relationships:
-        if each.entity and each.entity.type != "RESTRICTED":
+        if each.entity and not each.is_restricted:
             yield Edge(each.entity.urn, each.type, urn)
     for each in lineage:
         # A query in this list is the label of an edge, not a consumer.
@@ -205,7 +205,7 @@ def _missing(implied: set[tuple[str, str]], row: _Related) -> list[tuple[str, st
     shown = [
         (each.type, each.entity.urn)
         for each in row.page.relationships
-        if each.entity and each.entity.type != "RESTRICTED"
+        if each.entity and not each.is_restricted
     ]
     missing = sorted(implied.difference(shown))
     # An edge that is counted and not shown is in the index all the same.
