@@ -1,4 +1,4 @@
-"""One worker holding many gates. Run: python -m benchmarks.worker [GATES] [DATABASE_URL]"""
+"""One worker holding many gates. Run: python -m benchmarks.worker [sqlite|postgresql] [GATES]"""
 
 import json
 import os
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
@@ -21,7 +22,7 @@ from payne.rules import decisions
 from payne.store import tables
 from payne.store.gates import Store
 from tests.support import metadata as m
-from tests.support.postgres import free_port
+from tests.support import postgres
 from tests.support.receivers import Webhook
 from tests.support.world import Folder
 
@@ -70,7 +71,7 @@ def metrics(port):
 
 
 def hold(path, url, number):
-    folder, store, port = Folder(path / "many"), Store(url), free_port()
+    folder, store, port = Folder(path / "many"), Store(url), postgres.free_port()
     catalog = FileCatalog([folder.path])
     open_gates(
         Workspace(store, lambda: catalog), folder, [f"t{n}" for n in range(number)], INTERVAL
@@ -103,9 +104,9 @@ def hold(path, url, number):
     }
 
 
-def notice_times(path):
+def notice_times(path, url):
     """From a new consumer's file to its notice, for gates on a 1 s interval."""
-    folder, url = Folder(path / "few"), f"sqlite:///{path}/few.db"
+    folder = Folder(path / "few")
     names, times = [f"t{n}" for n in range(PROBES)], []
     open_gates(Workspace(Store(url), lambda: FileCatalog([folder.path])), folder, names, 1)
     with Webhook() as webhook:
@@ -126,9 +127,12 @@ def notice_times(path):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        print(json.dumps({"notice": notice_times(Path(name))}), flush=True)
-        gates = int(sys.argv[1]) if sys.argv[1:] else 10_000
-        print(
-            json.dumps(hold(Path(name), (sys.argv[2:] or [f"sqlite:///{name}/many.db"])[0], gates))
-        )
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        server = stack.enter_context(postgres.server()) if sys.argv[1:2] == ["postgresql"] else None
+
+        def database(name):
+            return server.new_database() if server else f"sqlite:///{path / name}"
+
+        print(json.dumps({"notice": notice_times(path, database("few.db"))}), flush=True)
+        print(json.dumps(hold(path, database("many.db"), int((sys.argv[2:] or [10_000])[0]))))
