@@ -12,6 +12,10 @@ class PayneError(Exception):
         return " ".join(line.strip() for line in self.lines)
 
 
+class NotFoundError(PayneError):
+    """No gate, patch or the like has that name."""
+
+
 class CatalogError(PayneError):
     """The catalog could not be read. A gate records this as an outage."""
 

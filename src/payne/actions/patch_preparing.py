@@ -1,12 +1,10 @@
 """Preparing a patch for a consumer that blocks a gate."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from payne.actions import checking
 from payne.actions.patching import PatchOutcome, outcome_of, sandbox_of
 from payne.actions.sql_catalog import catalog_inputs
-from payne.actions.sql_files import merge_rows
 from payne.actions.textfiles import path_for_diff, read_text
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog import describe, edges
@@ -33,20 +31,23 @@ def prepare(
     actor: Actor,
     *,
     consumer: str | None = None,
-    file: Path | None = None,
-    rows: Sequence[Path] = (),
+    source: Path | str | None = None,
+    rows: Rows | None = None,
     dialect: str | None = None,
 ) -> PatchOutcome:
-    """Record a patch, even one that fails a check. Raises RefusedError if none can be made."""
-    sql = read_text(file).text if file else None
-    examples = merge_rows(list(rows)) if rows else None
+    """Record a patch, even one that fails a check. Raises RefusedError if none can be made.
+
+    `source` is the consumer's SQL, as a file or as text. By default the catalog supplies it.
+    """
+    file = source if isinstance(source, Path) else None
+    sql = read_text(source).text if isinstance(source, Path) else source
     checking.check(workspace, name, actor)
     with workspace.store.reading() as gates:
         before = gates.draft(gates.get(name), actor.name)
-    urn = _consumer(before, consumer, needs_sql=file is None).urn
+    urn = _consumer(before, consumer, needs_sql=sql is None).urn
     label = path_for_diff(file) if file else f"{name_of(urn).rpartition('.')[2]}.sql"
     workspace.progress("Preparing and checking the patch")
-    original, basis, result = _patch(workspace, before, urn, sql, label, examples, dialect)
+    original, basis, result = _patch(workspace, before, urn, sql, label, rows, dialect)
     if result.outcome == "refused" or basis != basis_of(urn, before.gate.terms, before.evidence):
         changed = "The catalog changed while the patch was prepared. Run the command again."
         raise RefusedError(

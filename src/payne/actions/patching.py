@@ -10,7 +10,7 @@ from payne.actions.deciding import decide, given_text
 from payne.actions.emitting import emit_and_wait
 from payne.actions.textfiles import read_text
 from payne.actions.workspace import Actor, Workspace
-from payne.errors import PayneError, RefusedError
+from payne.errors import NotFoundError, RefusedError
 from payne.rules import patch_decisions
 from payne.rules.draft import Draft
 from payne.rules.patch_report import PatchReport
@@ -138,12 +138,13 @@ def sandbox_of(workspace: Workspace, consumer: str) -> "Warehouse | None":
 
 
 def _find(workspace: Workspace, patch_id: str) -> Patch:
-    with workspace.store.reading() as gates:
-        if gate_of(patch_id) not in gates.names():
-            raise PayneError(
-                f"There is no patch {patch_id}. `payne gate show NAME` lists a gate's patches."
-            )
-        return patch_decisions.find(gates.get(gate_of(patch_id)).gate, patch_id)
+    try:
+        gate = viewing.definition(workspace, gate_of(patch_id))
+    except NotFoundError:
+        raise NotFoundError(
+            f"There is no patch {patch_id}. `payne gate show NAME` lists a gate's patches."
+        ) from None
+    return patch_decisions.find(gate, patch_id)
 
 
 def _after_a_read(

@@ -78,13 +78,17 @@ def _rows_in(path: Path) -> Rows:
     else:
         rows = _read_json(path)
         rows = {path.stem: rows} if isinstance(rows, list) else rows
+    return checked_rows(rows, str(path))
+
+
+def checked_rows(rows: Any, source: str) -> Rows:
     if not isinstance(rows, dict):
-        raise PayneError(f"{path} does not map tables to their rows.", _ROWS_SHAPE)
+        raise PayneError(f"{source} does not map tables to their rows.", _ROWS_SHAPE)
     for table, records in rows.items():
         if not isinstance(records, list) or not all(isinstance(r, dict) for r in records):
-            raise PayneError(f"{path}: {table} is not a list of row objects.", _ROWS_SHAPE)
+            raise PayneError(f"{source}: {table} is not a list of row objects.", _ROWS_SHAPE)
         if len(records) > MAX_ROWS:
-            raise PayneError(f"{path}: {table} has over {MAX_ROWS:,} rows. Give a sample.")
+            raise PayneError(f"{source}: {table} has over {MAX_ROWS:,} rows. Give a sample.")
     return rows
 
 

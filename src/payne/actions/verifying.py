@@ -26,12 +26,16 @@ class Verification(Struct):
 
 
 def verify_receipt(path: Path) -> Verification:
-    document = _read(path)
+    return verify_bytes(read_bytes(path, MAX_BYTES), str(path))
+
+
+def verify_bytes(data: bytes, source: str) -> Verification:
+    document = _parse(data, source)
     if not isinstance(document, dict) or document.get("format") != receipt.FORMAT:
-        raise PayneError(f"{path} is not a Payne receipt.", _GET_ONE)
+        raise PayneError(f"{source} is not a Payne receipt.", _GET_ONE)
     version = document.get("version")
     if isinstance(version, int) and version > receipt.VERSION:
-        raise PayneError(f"{path} has format version {version}. Upgrade Payne to verify it.")
+        raise PayneError(f"{source} has format version {version}. Upgrade Payne to verify it.")
     if problems := receipt.faults(document):
         return Verification(False, problems)
     gate = document["gate"]
@@ -39,16 +43,15 @@ def verify_receipt(path: Path) -> Verification:
     return Verification(True, [], gate["name"], gate["state"], document["issued_at"], last)
 
 
-def _read(path: Path) -> Any:
-    data = read_bytes(path, MAX_BYTES)
+def _parse(data: bytes, source: str) -> Any:
     try:
         document = json.loads(data, object_pairs_hook=_without_repeats)
         json.dumps(document, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
-        place = f"{path}, line {error.lineno}, column {error.colno}"
+        place = f"{source}, line {error.lineno}, column {error.colno}"
         raise PayneError(f"{place}: this is not whole JSON ({error.msg}).", _GET_ONE) from None
     except (ValueError, RecursionError) as error:
-        raise PayneError(f"{path} is not a Payne receipt: {error}.", _GET_ONE) from None
+        raise PayneError(f"{source} is not a Payne receipt: {error}.", _GET_ONE) from None
     return document
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from payne.actions.workspace import Actor, Workspace
+from payne.prose.receipt import receipt_markdown
 from payne.rules import receipt
 from payne.rules.decisions import approvals_by, approves_alone
 from payne.rules.events import Entry, Identification, State
@@ -36,6 +37,9 @@ class Issued(NamedTuple):
     gate: GateReport
     history: tuple[Entry, ...]
     document: dict[str, Any]
+
+    def markdown(self) -> str:
+        return receipt_markdown(self.gate, self.history, self.document["issued_at"])
 
 
 def show(workspace: Workspace, name: str) -> GateReport:

@@ -114,12 +114,11 @@ def receipt(
     """
     with session(as_json, catalog, database_url, actor) as run:
         from payne.actions import viewing
-        from payne.cli.screens.receipt import receipt_markdown
 
         if as_json and output is ReceiptFormat.MARKDOWN:
             raise PayneError("Give --json or --format markdown, not both.")
         issued = viewing.issue_receipt(run.workspace, name)
         if output is ReceiptFormat.MARKDOWN:
-            run.write(receipt_markdown(issued))
+            run.write(issued.markdown())
         else:
             run.write_json(issued.document)

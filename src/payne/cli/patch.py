@@ -40,14 +40,15 @@ def prepare(
     """
     with session(as_json, catalog, database_url, actor) as run:
         from payne.actions import patch_preparing
+        from payne.actions.sql_files import merge_rows
 
         outcome = patch_preparing.prepare(
             run.workspace,
             gate,
             run.actor,
             consumer=consumer,
-            file=sql,
-            rows=rows or (),
+            source=sql,
+            rows=merge_rows(list(rows)) if rows else None,
             dialect=dialect,
         )
         _finish(run, outcome, full=True)

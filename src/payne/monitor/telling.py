@@ -60,6 +60,9 @@ class Metrics:
             "payne_last_tick_timestamp_seconds", "When work was last looked for", registry=registry
         )
 
+    def exposition(self) -> bytes:
+        return prometheus.generate_latest(self._registry)
+
     def serve(self, host: str, port: int) -> None:
         try:
             prometheus.start_http_server(port, host, registry=self._registry)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from payne.errors import PayneError, RefusedError
+from payne.errors import NotFoundError, RefusedError
 from payne.rules import patches as p
 from payne.rules.decisions import require_live
 from payne.rules.draft import Draft
@@ -21,7 +21,7 @@ def find(gate: Gate, patch_id: str) -> p.Patch:
         if patch.id == patch_id:
             return patch
     known = listing((patch.id for patch in gate.patches), 10) or "none"
-    raise PayneError(f"There is no patch {patch_id}. The patches of {gate.name}: {known}.")
+    raise NotFoundError(f"There is no patch {patch_id}. The patches of {gate.name}: {known}.")
 
 
 def propose(draft: Draft, proposal: p.PatchProposed) -> str:

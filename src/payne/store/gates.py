@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
-from payne.errors import PayneError
+from payne.errors import NotFoundError, PayneError
 from payne.rules.draft import Draft
 from payne.rules.events import BrokenHistoryError, EvidenceObserved, unseal
 from payne.rules.evidence import Evidence, Reading
@@ -21,6 +21,7 @@ from payne.rules.state import Status
 from payne.rules.values import canonical
 from payne.store import tables as t
 from payne.store.database import Database
+from payne.store.listing import Listing, listing_columns
 from payne.store.outbox import Outbox
 from payne.store.watch import Watch
 from payne.text import did_you_mean
@@ -36,6 +37,7 @@ class Gates:
 
     def __init__(self, connection: sa.Connection, clock: Clock | None) -> None:
         self.connection = connection
+        self.listing = Listing(connection)
         self.outbox = Outbox(connection)
         self.watch = Watch(connection)
         self._clock = clock
@@ -64,7 +66,7 @@ class Gates:
             found |= self._load(ordered[start : start + _BATCH], lock)
         for name in names:
             if name not in found:
-                raise PayneError(
+                raise NotFoundError(
                     f"There is no gate named {name}.{did_you_mean(name, self.names())}",
                     "`payne gate list` shows the gates in this database.",
                 )
@@ -108,6 +110,7 @@ class Gates:
             "reading": canonical(record.reading).decode(),
             # A read that is dated ahead must not put the next one off.
             "next_check_at": next_check(gate, batch, min(record.reading.attempted_at, draft.now)),
+            **listing_columns(draft.status),
         }
         if draft.history:
             self.connection.execute(_UPDATE_GATE, row | {"gate": name})

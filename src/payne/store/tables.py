@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     Dialect,
     ForeignKey,
     ForeignKeyConstraint,
@@ -35,7 +36,7 @@ class Moment(TypeDecorator[datetime]):
 
 metadata = MetaData()
 
-# The only row of a gate that changes. It holds no state: that is derived from the events.
+# The only row of a gate that changes. No rule reads it: the state is derived from the events.
 gates = Table(
     "gates",
     metadata,
@@ -49,6 +50,15 @@ gates = Table(
     # The gates of a batch are checked together. A gate that is no longer watched is never due.
     Column("batch", Integer, nullable=False),
     Column("next_check_at", Moment),
+    # An index by which lists are filtered and sorted. See `rules.listing`.
+    Column("listed_state", Text),
+    Column("stale_at", Moment),
+    Column("relist_at", Moment),
+    Column("deadline", Date),
+    Column("owner", Text),
+    Column("words", Text),
+    Column("to_approve", Text),
+    Column("to_work", Text),
     Index("gates_by_batch", "catalog", "batch"),
     Index("gates_by_due", "catalog", "next_check_at"),
 )
@@ -120,4 +130,18 @@ workers = Table(
     Column("notifies", Boolean, nullable=False),
     Column("seen_at", Moment, nullable=False),
     Column("stopped", Boolean, nullable=False),
+)
+
+# API tokens, browser sessions and one-time sign-in links. Only a secret's digest is kept.
+credentials = Table(
+    "credentials",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("document", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("expires_at", Moment, nullable=False),
+    Column("revoked_at", Moment),
+    Index("credentials_by_name", "kind", "name"),
 )

@@ -16,10 +16,15 @@ from payne.cli.screens.parts import (
     state_label,
     text,
 )
-from payne.cli.screens.patch import patch_status
+from payne.prose.gate import (
+    approval_rows,
+    gate_facts,
+    merge_siblings,
+    patch_status,
+    waiver_lines,
+    whom_to_ask,
+)
 from payne.rules.report import ConditionReport, FindingReport, GateReport
-from payne.rules.state import LABELS
-from payne.rules.urns import dataset_key
 from payne.text import count, moment
 
 _MOST_FINDINGS = 5
@@ -34,7 +39,7 @@ def decision(gate: GateReport) -> RenderableType:
         "",
         fields(
             ("Blocker", blocker.message if blocker and blocker.message != gate.reason else None),
-            ("Owner", _whom_to_ask(gate, blocker) if blocker else None),
+            ("Owner", whom_to_ask(gate, blocker) if blocker else None),
             ("Changed", stack(*changes) if changes else None),
             ("Next", gate.next_action),
         ),
@@ -58,54 +63,8 @@ def gate_screen(gate: GateReport, *, full: bool = False) -> RenderableType:
     )
 
 
-def gate_facts(gate: GateReport) -> list[tuple[str, str]]:
-    evidence = gate.evidence
-    facts = {
-        "Dataset": _dataset(gate.dataset),
-        "Replacement": gate.replacement and _dataset(gate.replacement),
-        "Description": gate.description,
-        "Labels": ", ".join(gate.labels),
-        "Goal": " ".join(gate.goal.split()),
-        "Deadline": gate.deadline and str(gate.deadline),
-        "Gate owner": gate.owner,
-        "Evidence": f"snapshot {evidence.snapshot}, observed at {moment(evidence.read_at)}, "
-        f"valid until {moment(evidence.valid_until)}",
-        "Fingerprint": f"{evidence.fingerprint} (revision {gate.revision})",
-        "Published": _published(gate),
-    }
-    return [(name, value) for name, value in facts.items() if value]
-
-
-def approval_rows(gate: GateReport) -> Iterator[tuple[str, str]]:
-    for approval in gate.approvals:
-        place = f" for {approval.place}" if approval.place not in (None, approval.by) else ""
-        who = f"{approval.by}{place}, {moment(approval.at)} ({approval.identified})"
-        if approval.current:
-            yield "suspended" if gate.state == "unverified" else "approved", who
-        else:
-            yield "withdrawn", f"{who}. {approval.withdrawn_because or 'The gate was cancelled.'}"
-    for decline in gate.declines:
-        yield "declined", f"{decline.by}, {moment(decline.at)}: {decline.reason}"
-    for approver in gate.waiting_for:
-        yield "needed", approver
-
-
-def waiver_lines(gate: GateReport) -> Iterator[str]:
-    for waiver in gate.waivers:
-        end = "for good"
-        if waiver.until:
-            end = f"{'expired' if waiver.expired else 'until'} {moment(waiver.until)}"
-        yield f"{waiver.finding}, by {waiver.by}, {end}: {waiver.reason}"
-
-
-def _whom_to_ask(gate: GateReport, blocker: FindingReport) -> str:
-    if blocker.kind in ("consumer", "writer", "twin", "vanished"):
-        return blocker.owner or "none in the catalog"
-    return f"{gate.owner} (the gate's owner)"
-
-
 def _condition(condition: ConditionReport, gate: str, full: bool) -> tuple[Cell, Cell]:
-    assets = _merge_siblings(condition.findings)
+    assets = merge_siblings(condition.findings)
     shown = assets if full else assets[:_MOST_FINDINGS]
     lines: list[Cell] = list(map(_finding, shown))
     if hidden := len(assets) - len(shown):
@@ -114,14 +73,6 @@ def _condition(condition: ConditionReport, gate: str, full: bool) -> tuple[Cell,
     return text(condition.result, RESULT_STYLES[condition.result]), stack(
         condition.id, bullets(lines)
     )
-
-
-def _merge_siblings(findings: list[FindingReport]) -> list[list[FindingReport]]:
-    assets: dict[tuple[str, str, bool], list[FindingReport]] = {}
-    for finding in findings:
-        asset = min((finding.urn, *finding.siblings))
-        assets.setdefault((finding.kind, asset, finding.waived), []).append(finding)
-    return list(assets.values())
 
 
 def _finding(same_asset: list[FindingReport]) -> Text:
@@ -156,19 +107,3 @@ def _deliveries(gate: GateReport, full: bool) -> Iterator[tuple[str, str]]:
                 each.status,
                 f"{each.kind.replace('_', ' ')} to {each.route}, {moment(each.at)}{tries}",
             )
-
-
-def _published(gate: GateReport) -> str:
-    if gate.publication is None:
-        return ""
-    state = gate.publication.state
-    said = f'"{LABELS[state]}"' if state else "marks taken off"
-    said += ", confirmed by reading it back" if gate.publication.confirmed else ", NOT confirmed"
-    return said + (
-        f"; out of date: payne gate publish {gate.name}" if state and state != gate.state else ""
-    )
-
-
-def _dataset(urn: str) -> str:
-    platform, name, env = dataset_key(urn)
-    return f"{name} ({platform}, {env})"

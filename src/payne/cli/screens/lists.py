@@ -6,6 +6,7 @@ from rich.console import RenderableType
 
 from payne.actions.viewing import Identity
 from payne.cli.screens.parts import bullets, rows, section, stack, state_label
+from payne.prose.gate import held_by
 from payne.rules.report import GateReport
 from payne.text import listing, moment
 
@@ -16,7 +17,7 @@ def gates_screen(gates: Sequence[GateReport]) -> RenderableType:
             (
                 gate.name,
                 state_label(gate.state),
-                _held_by(gate),
+                held_by(gate),
                 gate.owner,
                 str(gate.deadline or ""),
                 moment(gate.evidence.read_at),
@@ -43,12 +44,3 @@ def identity_screen(identity: Identity) -> RenderableType:
         section("You may approve", gates) or "No live gate takes your approval.",
         section("You last changed the terms of these, so cannot be their only approver", alone),
     )
-
-
-def _held_by(gate: GateReport) -> str:
-    if gate.blocker:
-        about_dataset = gate.blocker.urn == gate.dataset
-        return gate.blocker.kind.replace("_", " ") if about_dataset else gate.blocker.name
-    if gate.state == "unverified":
-        return "old evidence"
-    return listing(gate.waiting_for, 3)

@@ -5,14 +5,10 @@ from rich.text import Text
 
 from payne.cli.screens.parts import bullets, fields, rows, section, stack, state_label, text
 from payne.cli.screens.sql import check_rows, diff_screen
+from payne.prose.gate import patch_status
 from payne.rules.patch_report import PatchReport
 from payne.rules.report import GateReport
 from payne.text import moment
-
-
-def patch_status(patch: PatchReport) -> str:
-    flaws = {"a check fails": patch.outcome == "failed", "stale": patch.stale}
-    return ", ".join([patch.state, *(flaw for flaw, holds in flaws.items() if holds)])
 
 
 def patch_screen(patch: PatchReport, gate: GateReport, *, full: bool) -> RenderableType:

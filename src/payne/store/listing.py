@@ -1,0 +1,126 @@
+"""Choosing a page of gates without loading them all."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from payne.rules.events import State
+from payne.rules.listing import keys_of
+from payne.rules.people import handle
+from payne.rules.state import Status
+from payne.store import tables as t
+from payne.text import printable
+
+_URGENCY: tuple[State, ...] = (
+    "invalidated",
+    "awaiting_approval",
+    "blocked",
+    "unverified",
+    "open",
+    "retired",
+    "cancelled",
+)
+_g = t.gates.c
+
+
+class Query(NamedTuple):
+    text: str = ""
+    state: State | None = None
+    owner: str = ""
+    # Whoever is asking: their name, and the names of their groups.
+    person: str = ""
+    groups: tuple[str, ...] = ()
+    only_mine: bool = False
+
+
+class Tally(NamedTuple):
+    """Among the gates that match the text and the owner."""
+
+    by_state: dict[State, int]
+    mine_by_state: dict[State, int]
+
+    def total(self, state: State | None, only_mine: bool) -> int:
+        counts = self.mine_by_state if only_mine else self.by_state
+        return sum(number for each, number in counts.items() if state in (None, each))
+
+
+def listing_columns(status: Status) -> dict[str, object]:
+    keys = keys_of(status)
+    ended = status.state == "cancelled" or (status.state == "retired" and not status.failures)
+    return {
+        "listed_state": keys.state,
+        "stale_at": keys.stale_at,
+        "relist_at": keys.relist_at,
+        "deadline": keys.deadline,
+        "owner": printable(keys.owner),
+        "words": printable(keys.words),
+        "to_approve": _lines(keys.to_approve),
+        "to_work": _lines(() if ended else keys.to_work),
+    }
+
+
+class Listing:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def outdated(self, now: datetime) -> list[str]:
+        query = sa.select(_g.name).where(_g.listed_state.is_(None) | (_g.relist_at <= now))
+        return sorted(self._connection.scalars(query))
+
+    def relist(self, name: str, status: Status | None) -> None:
+        """With no status, the gate's history is damaged."""
+        columns = {"listed_state": "unverified", "relist_at": None, "words": name.casefold()}
+        statement = sa.update(t.gates).where(_g.name == name)
+        self._connection.execute(statement, listing_columns(status) if status else columns)
+
+    def tally(self, query: Query, now: datetime) -> Tally:
+        rows = sa.select(_state(now).label("state"), _is_mine(query, now).label("mine"))
+        matching = rows.where(*_matches(query)).subquery()
+        counts = sa.select(matching.c.state, sa.func.count(), sa.func.sum(matching.c.mine))
+        found = self._connection.execute(counts.group_by(matching.c.state)).all()
+        by_state = {row[0]: row[1] for row in found}
+        return Tally(
+            {state: by_state[state] for state in _URGENCY if state in by_state},
+            {row[0]: row[2] for row in found},
+        )
+
+    def page(self, query: Query, now: datetime, offset: int, limit: int) -> dict[str, bool]:
+        """Each gate's name, in order, and whether it needs the person."""
+        state, mine = _state(now), _is_mine(query, now).label("mine")
+        chosen = sa.select(_g.name, mine).where(*_matches(query))
+        if query.state:
+            chosen = chosen.where(state == query.state)
+        if query.only_mine:
+            chosen = chosen.where(mine == 1)
+        urgency = sa.case({each: rank for rank, each in enumerate(_URGENCY)}, value=state)
+        order = (mine.desc(), urgency, _g.deadline.asc().nulls_last(), _g.name)
+        rows = self._connection.execute(chosen.order_by(*order).offset(offset).limit(limit))
+        return {row.name: bool(row.mine) for row in rows}
+
+
+def _state(now: datetime) -> sa.ColumnElement[str]:
+    aged = _g.listed_state.in_(["open", "awaiting_approval"]) & (_g.stale_at < now)
+    return sa.case((aged, "unverified"), else_=_g.listed_state)
+
+
+def _is_mine(query: Query, now: datetime) -> sa.ColumnElement[int]:
+    def lists(column: sa.Column[str], names: Iterable[str]) -> sa.ColumnElement[bool]:
+        wanted = (_lines([handle(name)]) for name in names if name)
+        return sa.or_(sa.false(), *(column.contains(each, autoescape=True) for each in wanted))
+
+    is_ready = _state(now) == "awaiting_approval"
+    approves = is_ready & lists(_g.to_approve, [query.person])
+    works = ~is_ready & lists(_g.to_work, [query.person, *query.groups])
+    return sa.case((approves | works, 1), else_=0)
+
+
+def _matches(query: Query) -> list[sa.ColumnElement[bool]]:
+    words = map(printable, query.text.casefold().split()[:20])
+    tests = [_g.words.contains(word, autoescape=True) for word in words]
+    return [*tests, _g.owner == printable(handle(query.owner))] if query.owner else tests
+
+
+def _lines(handles: Collection[str]) -> str:
+    return "".join(f"\n{printable(each)}" for each in sorted(handles)) + "\n"
