@@ -1,13 +1,17 @@
 """payne gate: checking and looking."""
 
+import os
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from payne.cli import options as o
-from payne.cli.session import NO, session
+from payne.cli.session import NO, Session, session
 from payne.errors import PayneError
+
+if TYPE_CHECKING:
+    from payne.cli.remote import Server
 
 app = o.group()
 
@@ -28,23 +32,34 @@ def check(
 ) -> None:
     """Read the catalog now. Exits 0 only if the gate is open.
 
+    With PAYNE_SERVER and PAYNE_TOKEN, that server does it; so too for show and list.
+
     Example: payne gate check legacy-revenue --json
     """
     with session(as_json, catalog, database_url, actor) as run:
         from payne.actions import checking
+        from payne.actions.workspace import Outcome
         from payne.cli.screens.lists import gates_screen
 
         if every == (name is not None):
             raise PayneError("Name one gate, or give --all.")
+        server = _server(run, catalog, database_url)
         if name is not None:
-            outcome = checking.check(run.workspace, name, run.actor)
+            if server:
+                outcome = Outcome(server.check(name))
+            else:
+                outcome = checking.check(run.workspace, name, run.actor)
             run.finish(outcome)
             raise typer.Exit(0 if outcome.gate.state == "open" else NO)
-        gates = [each.gate for each in checking.check_all(run.workspace, run.actor)]
+        if server:
+            gates = server.check_all()
+        else:
+            gates = [each.gate for each in checking.check_all(run.workspace, run.actor)]
         run.show(gates, lambda: gates_screen(gates))
         live = [gate for gate in gates if gate.state not in ("retired", "cancelled")]
         if not live:
-            run.warn(["This database has no live gate, so none was found closed."])
+            holder = "server" if server else "database"
+            run.warn([f"This {holder} has no live gate, so none was found closed."])
         raise typer.Exit(0 if all(gate.state == "open" for gate in live) else NO)
 
 
@@ -62,7 +77,8 @@ def show(
         from payne.actions import viewing
         from payne.cli.screens.gate import gate_screen
 
-        gate = viewing.show(run.workspace, name)
+        server = _server(run, catalog, database_url)
+        gate = server.show(name) if server else viewing.show(run.workspace, name)
         run.show(gate, lambda: gate_screen(gate, full=full))
 
 
@@ -78,7 +94,8 @@ def list_gates(
         from payne.actions import viewing
         from payne.cli.screens.lists import gates_screen
 
-        gates = viewing.list_gates(run.workspace)
+        server = _server(run, catalog, database_url)
+        gates = server.list_gates() if server else viewing.list_gates(run.workspace)
         run.show(gates, lambda: gates_screen(gates))
 
 
@@ -122,3 +139,14 @@ def receipt(
             run.write(issued.markdown())
         else:
             run.write_json(issued.document)
+
+
+def _server(run: Session, catalog: list[str] | None, database_url: str | None) -> "Server | None":
+    """The server to ask, unless a flag names a database."""
+    if database_url or not os.environ.get("PAYNE_SERVER"):
+        return None
+    from payne.cli.remote import server_from_environment
+
+    if catalog:
+        run.warn(["--catalog is not used: the server at PAYNE_SERVER reads its own catalog."])
+    return server_from_environment()

@@ -1,0 +1,107 @@
+"""Asking a Payne server, so that CI needs no database password. What is not an answer raises."""
+
+import os
+import re
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+from payne.errors import NotFoundError, PayneError
+from payne.rules.report import GateReport
+from payne.text import one_line
+
+T = TypeVar("T")
+
+# A check of thousands of gates is one request.
+_TIMEOUT = httpx.Timeout(900, connect=10)
+_CHECK_THE_ADDRESS = "Check that PAYNE_SERVER is the address that `payne serve` is reached at."
+
+
+class Server:
+    def __init__(self, url: str, token: str) -> None:
+        # Neither value is repeated, since either may hold a secret.
+        if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s@?#]*)?", url):
+            raise PayneError(
+                "PAYNE_SERVER must be an http:// or https:// address, with no user or query."
+            )
+        if not re.fullmatch(r"[!-~]+", token):
+            raise PayneError(
+                f"PAYNE_SERVER is set, and PAYNE_TOKEN is {'not a token' if token else 'not'}.",
+                "Set it to what `payne token create NAME` prints on the server.",
+            )
+        self.url = url.rstrip("/")
+        self._token = token
+
+    def list_gates(self) -> list[GateReport]:
+        return self.ask("GET", "/gates", list[GateReport])
+
+    def check_all(self) -> list[GateReport]:
+        return self.ask("POST", "/check", list[GateReport])
+
+    def show(self, name: str) -> GateReport:
+        return self._about("GET", name, "")
+
+    def check(self, name: str) -> GateReport:
+        return self._about("POST", name, "/check")
+
+    def ask(self, method: str, path: str, kind: type[T], **options: Any) -> T:
+        """Call a route under /api/v1, and hold its answer to `kind`."""
+        response = self._send(method, path, options)
+        status, version = response.status_code, response.headers.get("Payne-Version")
+        if 300 <= status < 400:
+            onward = response.headers.get("Location", "").partition("?")[0]
+            raise self._fault(f"redirects to {onward}, which is not followed.", _CHECK_THE_ADDRESS)
+        if status >= 400 and (said := _error_in(response)):
+            raise self._fault(f"answered {status}: {said}")
+        if status != 200 or not version:
+            raise self._fault(f"did not answer as Payne does ({status}).", _CHECK_THE_ADDRESS)
+        try:
+            return msgspec.json.decode(response.content, type=kind)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise self._fault(
+                f"gave an answer that this Payne cannot read: {error}.",
+                f"Use the server's version of Payne, which is {version}.",
+            ) from None
+
+    def _about(self, method: str, name: str, action: str) -> GateReport:
+        # Any other name could turn into the path of another route.
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
+            raise NotFoundError(f"There is no gate named {name}. `payne gate list` shows them.")
+        gate = self.ask(method, f"/gates/{name}{action}", GateReport)
+        if gate.name != name:
+            raise self._fault(f"answered about {gate.name}, not {name}.", _CHECK_THE_ADDRESS)
+        return gate
+
+    def _send(self, method: str, path: str, options: dict[str, Any]) -> httpx.Response:
+        try:
+            return httpx.request(
+                method,
+                f"{self.url}/api/v1{path}",
+                auth=self._with_token,
+                timeout=_TIMEOUT,
+                follow_redirects=False,
+                **options,
+            )
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            cause = str(error) or type(error).__name__
+            raise self._fault(f"cannot be reached: {cause}.", _CHECK_THE_ADDRESS) from None
+
+    def _with_token(self, request: httpx.Request) -> httpx.Request:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+    def _fault(self, what: str, fix: str = "") -> PayneError:
+        lines = (f"The server at {self.url} {what}", fix)
+        return PayneError(*(one_line(x.replace(self._token, "[token]"), 2_000) for x in lines))
+
+
+def server_from_environment() -> Server:
+    return Server(os.environ["PAYNE_SERVER"].strip(), os.environ.get("PAYNE_TOKEN", "").strip())
+
+
+def _error_in(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["error"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return ""

@@ -1,0 +1,12 @@
+"""The JSON API: the actions of the command line, with the same JSON."""
+
+from fastapi import APIRouter
+
+from payne.web.api import decisions, gates, patches, tools
+from payne.web.api.openapi import describe
+
+__all__ = ["describe", "router"]
+
+router = APIRouter()
+for _part in (gates, decisions, patches, tools):
+    router.include_router(_part.router)

@@ -1,0 +1,50 @@
+"""An action's result as a response."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import msgspec
+from fastapi import Response
+
+from payne import __version__
+from payne.actions import viewing
+from payne.actions.patching import PatchOutcome
+from payne.actions.workspace import Outcome, Workspace
+from payne.errors import RefusedError
+
+
+def answer(value: object, status: int = 200) -> Response:
+    # The header lets a client tell Payne's empty list from that of some other server.
+    headers = {"Payne-Version": __version__}
+    return Response(msgspec.json.encode(value), status, headers, "application/json")
+
+
+def document_of(outcome: Outcome | PatchOutcome) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    if isinstance(outcome, PatchOutcome):
+        document |= msgspec.to_builtins(outcome.patch) | {"gate_state": outcome.gate.state}
+    else:
+        document |= msgspec.to_builtins(outcome.gate)
+    if outcome.refusal:
+        document["error"] = str(outcome.refusal)
+    if outcome.warnings:
+        document["warnings"] = list(dict.fromkeys(outcome.warnings))
+    return document
+
+
+def finished(outcome: Outcome | PatchOutcome) -> Response:
+    return answer(document_of(outcome), 409 if outcome.refusal else 200)
+
+
+def all_finished(outcomes: Iterable[Outcome]) -> Response:
+    return answer([document_of(each) for each in outcomes])
+
+
+def attempted(
+    workspace: Workspace, name: str, action: Callable[[], Outcome | PatchOutcome]
+) -> Response:
+    """For an action that raises its refusal: the caller gets the gate with that, too."""
+    try:
+        return finished(action())
+    except RefusedError as refusal:
+        return finished(Outcome(viewing.show(workspace, name), refusal))

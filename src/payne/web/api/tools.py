@@ -1,0 +1,55 @@
+"""Questions that are not about one gate."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+from msgspec.structs import asdict
+
+from payne.actions import impact, verifying, viewing
+from payne.catalog.impact import Impact
+from payne.store.credentials import Role
+from payne.web.access import Viewer
+from payne.web.api.answers import answer
+from payne.web.api.bodies import RawBody
+from payne.web.api.openapi import api_router, shape
+from payne.web.api.shapes import Receipt
+from payne.web.site import ThisWorkspace
+
+router = api_router("Tools")
+
+_LINE = Query(min_length=1, max_length=2_000, pattern=r"^[^\x00]*$")
+
+
+class Caller(viewing.Identity):
+    """Whom the token stands for, and what they may approve."""
+
+    role: Role
+    is_person: bool
+
+
+@router.get("/impact", openapi_extra=shape(Impact))
+def dataset_impact(
+    _: Viewer,
+    workspace: ThisWorkspace,
+    dataset: Annotated[str, _LINE],
+    platform: Annotated[str | None, _LINE] = None,
+    env: Annotated[str | None, _LINE] = None,
+) -> Response:
+    """What depends on a dataset, given by its urn or its name."""
+    return answer(impact.impact_of(workspace.catalog(), dataset, platform, env))
+
+
+@router.post("/receipts/verify", openapi_extra=shape(verifying.Verification, Receipt))
+def verify_receipt(_: Viewer, receipt: RawBody) -> Response:
+    """Check a receipt's hashes and run the rules again. The status is 200: look at `valid`."""
+    return answer(verifying.verify_bytes(receipt, "The request's body"))
+
+
+@router.get("/whoami", openapi_extra=shape(Caller))
+def whoami(visitor: Viewer, workspace: ThisWorkspace) -> Response:
+    """Whom the token stands for, and what they may approve."""
+    if visitor.is_person and visitor.can_act:
+        identity = viewing.whoami(workspace, visitor.actor)
+    else:
+        identity = viewing.Identity(visitor.name, visitor.identified, [], [])
+    return answer(Caller(**asdict(identity), role=visitor.role, is_person=visitor.is_person))
