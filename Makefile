@@ -21,7 +21,7 @@ sdk: .venv-sdk/.ready
 	@touch $@
 
 demo: setup
-	@$(BIN)/payne demo run
+	@$(BIN)/payne demo
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4

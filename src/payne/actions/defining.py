@@ -50,7 +50,7 @@ def create(workspace: Workspace, written: Sequence[Written], actor: Actor) -> li
                 _require_same_terms(existing[spec.name], terms[spec.name])
             else:
                 members = graph.groups([terms[spec.name].dataset, *terms[spec.name].aliases])
-                _claim(gated, spec.name, members)
+                claim(gated, spec.name, members)
 
         _for_each(written, resolve)
         new = [each for each in written if each.spec.name not in existing]
@@ -134,7 +134,7 @@ def _read_for_revision(
                     "and its history is about that dataset.",
                     "Create another gate for the other one.",
                 )
-            _claim(gated, gate.name, graph.groups(terms.aliases))
+            claim(gated, gate.name, graph.groups(terms.aliases))
             remembered = gate.memory.without_aliases(set(gate.terms.aliases) - set(terms.aliases))
             subject = checking.subject_of(replace(gate, terms=terms, memory=remembered))
             read = Gatherer(graph, [subject], gated, began).gather(subject)
@@ -162,7 +162,7 @@ def _placed(written: Written, error: PayneError) -> list[str]:
     return [f"{written.place}: {error.lines[0]}", *error.lines[1:]]
 
 
-def _claim(gated: dict[str, str], name: str, urns: Iterable[str]) -> None:
+def claim(gated: dict[str, str], name: str, urns: Iterable[str]) -> None:
     for urn in sorted(urns):
         if gated.setdefault(urn, name) != name:
             raise PayneError(

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,10 +46,29 @@ def _default_catalog() -> str:
 
 def gate_url(name: str) -> str:
     """Where a link to a gate leads."""
-    base = os.environ.get("PAYNE_PUBLIC_URL") or "http://127.0.0.1:8000"
-    if not base.startswith(("http://", "https://")):
-        raise PayneError("PAYNE_PUBLIC_URL must start with http:// or https://.")
-    return f"{base.rstrip('/')}/gates/{name}"
+    return f"{public_url()}/gates/{name}"
+
+
+def public_url() -> str:
+    return _web_address("PAYNE_PUBLIC_URL") or "http://127.0.0.1:8000"
+
+
+def datahub_url(catalog: "Catalog") -> str:
+    """DataHub's own web app, or nothing if it is not known."""
+    from payne.catalog.live import LiveCatalog
+
+    given = _web_address("PAYNE_DATAHUB_UI_URL")
+    if given or not isinstance(catalog, LiveCatalog):
+        return given
+    # By default, the metadata service has port 8080 and the web app 9002.
+    return re.sub(r":8080$", ":9002", catalog.address.url)
+
+
+def _web_address(variable: str) -> str:
+    url = os.environ.get(variable, "").strip()
+    if url and not url.startswith(("http://", "https://")):
+        raise PayneError(f"{variable} must start with http:// or https://.")
+    return url.rstrip("/")
 
 
 def database_url(given: str | None) -> str:

@@ -1,5 +1,6 @@
 """Looking at gates. Nothing here reads the catalog or writes."""
 
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -7,12 +8,14 @@ from msgspec import Struct
 from payne.actions.workspace import Actor, Workspace
 from payne.prose.receipt import receipt_markdown
 from payne.rules import receipt
-from payne.rules.decisions import approvals_by, approves_alone
+from payne.rules.decisions import approvals_by, needs_another_approver
 from payne.rules.events import Entry, Identification, State
+from payne.rules.evidence import Evidence
 from payne.rules.gate import Gate
 from payne.rules.people import identify
 from payne.rules.report import GateReport
 from payne.rules.state import Status, assess
+from payne.rules.terms import Terms
 from payne.store.gates import Gates
 
 
@@ -42,9 +45,35 @@ class Issued(NamedTuple):
         return receipt_markdown(self.gate, self.history, self.document["issued_at"])
 
 
-def show(workspace: Workspace, name: str) -> GateReport:
+class GateView(NamedTuple):
+    """A gate's report with all that it was derived from, for a page."""
+
+    gate: GateReport
+    status: Status
+    history: tuple[Entry, ...]
+
+    @property
+    def now(self) -> datetime:
+        return self.status.context.now
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.status.context.evidence
+
+    @property
+    def terms(self) -> Terms:
+        return self.status.gate.terms
+
+
+def view(workspace: Workspace, name: str) -> GateView:
     with workspace.store.reading() as gates:
-        return gates.report(_statuses(gates, [name])[0])
+        gate, history, evidence, reading = gates.get(name)
+        status = assess(gate, evidence, reading, gates.now())
+        return GateView(gates.report(status), status, history)
+
+
+def show(workspace: Workspace, name: str) -> GateReport:
+    return view(workspace, name).gate
 
 
 def list_gates(workspace: Workspace) -> list[GateReport]:
@@ -78,7 +107,7 @@ def whoami(workspace: Workspace, actor: Actor) -> Identity:
         gate, signer = status.gate, identify(actor.name, status.context.evidence.places)
         if gate.ending or not signer.places:
             continue
-        if approves_alone(gate, signer) and not gate.terms.allow_self_approval:
+        if needs_another_approver(gate, signer):
             identity.needs_another_approver.append(gate.name)
         else:
             approved = bool(approvals_by(gate, signer))

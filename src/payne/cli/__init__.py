@@ -18,7 +18,9 @@ from payne.cli import (
     impact,
     patch,
     receipt,
+    serve,
     sql,
+    token,
     whoami,
     worker,
 )
@@ -29,10 +31,12 @@ app.command()(impact.impact)
 app.command()(whoami.whoami)
 app.command()(doctor.doctor)
 app.command()(worker.worker)
+app.command()(serve.serve)
 app.add_typer(demo.app, name="demo")
 app.add_typer(receipt.app, name="receipt")
 app.add_typer(patch.app, name="patch")
 app.add_typer(sql.app, name="sql")
+app.add_typer(token.app, name="token")
 
 _gate = group("Create, check and decide on shutdown gates.")
 for _commands in (gate_terms, gate, gate_decisions):

@@ -1,21 +1,55 @@
 """payne demo. These commands take a catalog or a database only from their flags."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from payne.cli import options as o
-from payne.cli.session import Session, session
+from payne.cli.session import Session, exit_now, session
 from payne.errors import PayneError
 
 if TYPE_CHECKING:
     from payne.catalog.base import Catalog
 
-app = o.group("See Payne work on a fictional finance warehouse.")
+app = o.group(needs_command=False)
 
 _CATALOG = typer.Option("--catalog", metavar="URL|FOLDER", help="Where to write the scenario.")
 _DATABASE = typer.Option("--database-url", metavar="URL", help="Where to keep its gate.")
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Write to a server without asking.")]
+
+
+@app.callback(invoke_without_command=True)
+def serve(context: typer.Context, port: o.Port = 8000, as_json: o.Json = False) -> None:
+    """See Payne work on a fictional finance warehouse. Alone, this serves it in a web app."""
+    if context.invoked_subcommand:
+        return
+    with session(as_json) as output:
+        from payne.web.playground import serve_demo
+        from payne.web.server import listen
+
+        def announce(url: str, link: str) -> None:
+            said = [f"The demo is at {url}", f"Play it by hand: {link}", "Stop it with Ctrl+C."]
+            output.announce({"url": url, "link": link}, said)
+
+        listener = listen("127.0.0.1", port)
+        output.tell(["Setting the scenario up in a scratch folder…"])
+        serve_demo(listener, announce)
+    exit_now()
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(help="Where to write it.")], as_json: o.Json = False
+) -> None:
+    """Write the landing page and the guided simulation as a static site."""
+    with session(as_json) as output:
+        from payne.web.simulation import export as site
+
+        output.progress("Playing the stories")
+        names = site.export(folder)
+        said = f"Wrote {len(names)} files. Open {folder / 'index.html'}, or publish the folder."
+        output.show({"folder": str(folder), "files": names}, lambda: said)
 
 
 @app.command()

@@ -31,13 +31,14 @@ As = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Platform = Annotated[str | None, typer.Option("--platform", help="Narrow a name to a platform.")]
 Env = Annotated[str | None, typer.Option("--env", help="Narrow a name to an environment.")]
+Port = Annotated[int, typer.Option("--port", min=0, max=65_535, help="0 takes any free port.")]
 Reason = Annotated[str, typer.Option("--reason", help="Why. It is kept in the history.")]
 
 
-def group(help_text: str = "") -> typer.Typer:
+def group(help_text: str = "", *, needs_command: bool = True) -> typer.Typer:
     return typer.Typer(
         help=help_text or None,
-        no_args_is_help=True,
+        no_args_is_help=needs_command,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

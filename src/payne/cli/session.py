@@ -113,6 +113,14 @@ class Session:
         else:
             self.print(screen())
 
+    def announce(self, value: object, lines: Iterable[str]) -> None:
+        """Say where a server is, at once: whoever reads a pipe is waiting for it."""
+        if self.as_json:
+            self.write_json(value)
+        else:
+            self.write("".join(f"{printable(line)}\n" for line in lines))
+        sys.stdout.flush()
+
     def finish(self, outcome: "Outcome") -> None:
         """Show the gate as an action left it, and exit with 1 if the action was refused."""
         import msgspec
@@ -158,6 +166,12 @@ def session(
             if os.environ.get("PAYNE_DEBUG"):
                 raise
             run.fail(error if isinstance(error, PayneError) else _unexpected(error))
+
+
+def exit_now() -> NoReturn:
+    """A job that is stuck on the network would keep Python from exiting. It is safe to abandon."""
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def _unexpected(error: Exception) -> PayneError:

@@ -1,14 +1,12 @@
 """payne worker"""
 
-import os
 import signal
-import sys
 from typing import Annotated
 
 import typer
 
 from payne.cli import options as o
-from payne.cli.session import session
+from payne.cli.session import exit_now, session
 
 
 def worker(
@@ -34,7 +32,7 @@ def worker(
 
         # One catalog for the worker's life, so that unchanged files are not read again.
         opened = settings.open_catalog(catalog or ())
-        settings.gate_url("")
+        settings.public_url()
         jobs = Jobs(Workspace(run.workspace.store, lambda: opened), configured_routes())
         if once:
             telling.log_as_json()
@@ -49,11 +47,8 @@ def worker(
         running = Worker(jobs, metrics)
         if metrics_port is not None:
             metrics.serve(metrics_host, metrics_port)
-        if url := os.environ.get("PAYNE_HEARTBEAT_URL"):
-            telling.start_heartbeat(url, running.is_healthy, running.stopping)
+        running.start_heartbeat()
         for signal_number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(signal_number, lambda *_: running.stopping.set())
         running.run()
-    # A job that is stuck on the network would keep Python from exiting. It is safe to abandon.
-    sys.stderr.flush()
-    os._exit(0)
+    exit_now()

@@ -26,6 +26,11 @@ FINANCE, PLATFORM_TEAM, PLANNING, SCIENCE = (
 APPROVERS = ("finance-lead", "platform-lead")
 ENGINEER = "platform-engineer"
 GATE = "legacy-revenue"
+PEOPLE = {
+    ENGINEER: "set the gate up, and prepares and applies the patch",
+    APPROVERS[0]: "approves for Finance",
+    APPROVERS[1]: "approves for the data platform",
+}
 
 WAREHOUSE = files(__package__).joinpath("warehouse.sql").read_text(encoding="utf-8")
 # The new table's loader forgets refunds. Its schema is as right as ever.

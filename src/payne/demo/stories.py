@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from payne.actions import deciding, defining, patch_preparing, patching
 from payne.actions.emitting import emit_and_wait
@@ -24,6 +25,7 @@ _ENGINEER, _REVIEWER = Actor(finance.ENGINEER), Actor(finance.APPROVERS[0])
 
 
 class Scene(NamedTuple):
+    key: Literal["blocked", "prepared", "verified", "open", "day2", "refused"]
     title: str
     narration: str
     gate: GateReport
@@ -50,6 +52,7 @@ def day1(stage: Stage) -> Iterator[Scene]:
         _require_done(step(stage.workspace, prepared.patch.id, actor))
     gate = stage.check()
     yield Scene(
+        "verified",
         "Day 1: accepted, applied, verified",
         "Finance accepts it. The view is replaced in the sandbox, and a fresh read of the catalog "
         "shows it on revenue_v2.",
@@ -61,7 +64,10 @@ def day1(stage: Stage) -> Iterator[Scene]:
         seen = gate.evidence.fingerprint
         _require_done(deciding.approve(stage.workspace, finance.GATE, Actor(approver), seen))
     yield Scene(
-        "Day 1: people approve", "Both leads approve the evidence that they saw.", stage.check()
+        "open",
+        "Day 1: people approve",
+        "Both leads approve the evidence that they saw.",
+        stage.check(),
     )
 
 
@@ -99,7 +105,7 @@ def bad_migration(stage: Stage) -> Iterator[Scene]:
     stage.wait(timedelta(minutes=10))
     refusal = patching.accept(stage.workspace, prepared.patch.id, _REVIEWER).refusal
     answer = refusal.lines[0] if refusal else "It is accepted."
-    yield Scene("Day 1: Finance tries to accept it", answer, stage.check())
+    yield Scene("refused", "Day 1: Finance tries to accept it", answer, stage.check())
 
 
 STORIES: dict[str, Story] = {
@@ -118,20 +124,26 @@ def story(case: str) -> Story:
     return STORIES[case]
 
 
-def add_day2_consumer(catalog: Catalog, progress: Progress) -> None:
-    warehouse, now = Warehouse(sandbox_path(catalog)), datetime.now(UTC)
-    warehouse.run(finance.DAY2_VIEW)
-    emit_and_wait(catalog, [*ingestion.ingest(warehouse, now), *finance.day2_owner(now)], progress)
-
-
-def _blocked(stage: Stage, script: str) -> Scene:
+def set_up(stage: Stage, script: str = finance.WAREHOUSE) -> None:
+    """Build the warehouse, ingest it, and create the gate."""
     stage.warehouse.rebuild(script)
     stage.ingest(finance.day1(stage.now))
     if stage.has(finance.DAY2_CONSUMER):
         stage.ingest(finance.without_day2_consumer(stage.now))
     keys = finance.gate_keys(stage.now) | {"publish": stage.is_live}
     defining.create(stage.workspace, [validate(keys, "the demo's gate")], _ENGINEER)
+
+
+def add_day2_consumer(catalog: Catalog, progress: Progress, sandbox: Path | None = None) -> None:
+    warehouse, now = Warehouse(sandbox or sandbox_path(catalog)), datetime.now(UTC)
+    warehouse.run(finance.DAY2_VIEW)
+    emit_and_wait(catalog, [*ingestion.ingest(warehouse, now), *finance.day2_owner(now)], progress)
+
+
+def _blocked(stage: Stage, script: str) -> Scene:
+    set_up(stage, script)
     return Scene(
+        "blocked",
         "Day 1: can legacy_revenue_rollup go?",
         "Nobody has queried it for three weeks. Payne reads lineage, schemas, owners and usage.",
         stage.check(),
@@ -142,6 +154,7 @@ def _prepared(stage: Stage) -> Scene:
     stage.wait(timedelta(minutes=10))
     outcome = patch_preparing.prepare(stage.workspace, finance.GATE, _ENGINEER)
     return Scene(
+        "prepared",
         "Day 1: the compatibility patch",
         "Payne prepares the smallest change, and runs both queries on the sandbox's rows.",
         outcome.gate,
@@ -151,7 +164,9 @@ def _prepared(stage: Stage) -> Scene:
 
 def _found_by_the_worker(stage: Stage, title: str, narration: str) -> Scene:
     gate, notice = stage.let_the_worker_run()
-    return Scene(title, f"{narration} Nobody is looking, but the worker is.", gate, notice=notice)
+    return Scene(
+        "day2", title, f"{narration} Nobody is looking, but the worker is.", gate, notice=notice
+    )
 
 
 def _require_done(outcome: Outcome | patching.PatchOutcome) -> None:

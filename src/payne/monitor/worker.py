@@ -38,6 +38,10 @@ class Worker:
         """It has just looked for work, and no gate is far behind."""
         return time.time() - self._healthy_at < 10
 
+    def start_heartbeat(self) -> None:
+        if url := os.environ.get("PAYNE_HEARTBEAT_URL"):
+            telling.start_heartbeat(url, self.is_healthy, self.stopping)
+
     def run(self) -> None:
         """Until `stopping` is set."""
         queue = JobQueue(self._store.database, self._jobs.catalog, self.id, self._run_job)

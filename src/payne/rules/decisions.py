@@ -32,7 +32,7 @@ def approve(draft: Draft, seen: str, identified: events.Identification) -> None:
     gate, signer = draft.gate, _approver(draft, _NOT_APPROVED)
     if approvals_by(gate, signer):
         return
-    if approves_alone(gate, signer) and not gate.terms.allow_self_approval:
+    if needs_another_approver(gate, signer):
         raise RefusedError(
             f"{_NOT_APPROVED}: {draft.actor} last changed the terms, "
             "and cannot be the only approver.",
@@ -136,6 +136,10 @@ def approvals_by(gate: Gate, signer: Signer) -> list[Approval]:
 def approves_alone(gate: Gate, signer: Signer) -> bool:
     """With two places or more, a second person signs in any case."""
     return len(gate.terms.approvers) == 1 and handle(gate.author) in signer.handles
+
+
+def needs_another_approver(gate: Gate, signer: Signer) -> bool:
+    return approves_alone(gate, signer) and not gate.terms.allow_self_approval
 
 
 def _approver(draft: Draft, refusal: str) -> Signer:

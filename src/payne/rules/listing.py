@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from payne.rules.decisions import approvals_by, approves_alone
+from payne.rules.decisions import approvals_by, needs_another_approver
 from payne.rules.events import State
 from payne.rules.people import Signer, handle
 from payne.rules.state import Status, valid_until
@@ -55,7 +55,7 @@ def _approvers(status: Status) -> Iterator[str]:
     for place in status.context.evidence.places:
         for person in place.signers if place.approver in status.missing else ():
             signer = Signer(tuple(person.handles), (place.approver,))
-            barred = approves_alone(gate, signer) and not gate.terms.allow_self_approval
+            barred = needs_another_approver(gate, signer)
             if not (barred or approvals_by(gate, signer) or declined & person.handles):
                 yield from person.handles
 

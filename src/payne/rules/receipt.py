@@ -53,6 +53,13 @@ def issue(
     return gate, document | {"digest": digest(document)}
 
 
+def as_sample(document: dict[str, Any], fixture: str, limit: str) -> dict[str, Any]:
+    """The same receipt, saying which fixture it comes from."""
+    body = {key: value for key, value in document.items() if key != "digest"}
+    body = {"fixture": fixture} | body | {"limitations": [limit, *body["limitations"]]}
+    return body | {"digest": digest(body)}
+
+
 def faults(document: dict[str, Any]) -> list[str]:
     """Every way in which a receipt fails to verify."""
     found = []

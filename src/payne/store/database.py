@@ -1,6 +1,7 @@
 """Connections, transactions and the schema's version."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ _NOTICE_A_DEAD_SERVER = {
     "tcp_user_timeout": "30000",
 }
 _URL_FORMS = "Set PAYNE_DATABASE_URL to sqlite:///PATH or postgresql://USER@HOST/DATABASE."
+# Alembic keeps the running migration in globals.
+_migrating = threading.Lock()
 
 
 class DatabaseError(PayneError):
@@ -86,7 +89,7 @@ class Database:
         scripts = Path(__file__).parent / "migrations"
         config.set_main_option("script_location", str(scripts).replace("%", "%%"))
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        with self.writing() as connection:
+        with _migrating, self.writing() as connection:
             if not self.is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             version = _version(connection)

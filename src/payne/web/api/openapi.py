@@ -49,7 +49,8 @@ def shape(
     done = {"description": "Done.", "content": _json(gives)}
     responses = {"200": done | ({"headers": headers} if headers else {})}
     if text:
-        responses["200"]["content"] = _json(gives) | {text: {"schema": {"type": "string"}}}
+        schema = {"type": "string"} if text.startswith("text/") else _schema(gives)
+        responses["200"]["content"] = _json(gives) | {text: {"schema": schema}}
     if refused:
         responses["409"] = {"description": "Refused. `error` says why.", "content": _json(refused)}
     for status, meaning in _FAILURES.items():

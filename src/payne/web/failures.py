@@ -1,0 +1,83 @@
+"""What a request is told when it cannot be done: JSON for the API, and a page for the rest."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from payne.errors import CatalogError, NotFoundError, PayneError, RefusedError
+from payne.store.database import DatabaseError
+from payne.text import one_line, printable
+from payne.web.rendering import render
+
+_STATUSES = {NotFoundError: 404, RefusedError: 409, CatalogError: 503, DatabaseError: 503}
+_TITLES = {
+    400: "That cannot be done",
+    401: "Sign in first",
+    403: "You may not do that",
+    404: "Not found",
+    409: "The rules say no",
+    503: "Payne cannot answer now",
+}
+
+_log = logging.getLogger(__name__)
+
+
+def status_of(error: PayneError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+
+
+def on_this_page(request: Request, error: PayneError, template: str, **values: Any) -> Response:
+    """The form again, with what was typed and what is wrong with it."""
+    if isinstance(error, DatabaseError):
+        raise error
+    return render(request, template, status_of(error), errors=error.lines, **values)
+
+
+def failure(
+    request: Request, status: int, lines: Sequence[str], headers: Mapping[str, str] | None = None
+) -> Response:
+    response: Response
+    if request.url.path.startswith(("/api/", "/metrics", "/healthz")):
+        said = " ".join(printable(line).strip() for line in lines)
+        response = JSONResponse({"error": said}, status)
+    else:
+        title = _TITLES.get(status) or HTTPStatus(status).phrase
+        response = render(request, "failure.html", status, title=title, lines=lines)
+    response.headers.update(headers or {})
+    return response
+
+
+def handle_failures(app: FastAPI) -> None:
+    @app.exception_handler(PayneError)
+    def expected(request: Request, error: PayneError) -> Response:
+        if isinstance(error, DatabaseError):
+            # Its text names the database's host and user, and anyone can cause a sign-in check.
+            _log.error("database_failed", extra={"fields": {"error": str(error)}})
+            return failure(
+                request, 503, ["The database cannot be used. The server's log says why."]
+            )
+        return failure(request, status_of(error), error.lines)
+
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> Response:
+        said = "There is nothing at this address." if error.detail == "Not Found" else error.detail
+        return failure(request, error.status_code, [said], error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(request: Request, error: RequestValidationError) -> Response:
+        faults = (
+            f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {each['msg']}."
+            for each in error.errors()[:20]
+        )
+        return failure(request, 422, [one_line(fault, 300) for fault in faults])
+
+    @app.exception_handler(Exception)
+    def unexpected(request: Request, error: Exception) -> Response:
+        _log.error("request_failed", extra={"fields": {"error": repr(error)}})
+        return failure(request, 500, ["Payne failed unexpectedly. The server's log has the cause."])

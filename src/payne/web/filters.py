@@ -1,0 +1,127 @@
+"""What templates call to put a value into words."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from markupsafe import Markup, escape
+
+from payne import text
+from payne.prose import gate as prose
+from payne.rules import urns
+from payne.rules.durations import format_duration
+from payne.rules.state import LABELS
+from payne.web import lineage, next_step, timeline
+
+CONDITION_TITLES = {
+    "no_production_consumers": "Nothing in production reads it",
+    "replacement_ready": "The replacement is ready",
+    "owner_accountable": "Its owner is accountable",
+    "no_recent_reads": "Nobody has read it lately",
+    "no_writers": "Nothing writes it",
+}
+SHORT_LABELS = LABELS | {
+    "blocked": "Blocked",
+    "open": "Open",
+    "invalidated": "Invalidated",
+}
+
+IDENTIFIED = {"declared": "name declared", "token": "personal token", "sso": "single sign-on"}
+
+_LAYOUT = re.compile(r"([\n\t]|\r\n)")
+_COMMAND = re.compile(r"`(payne [^`]*)`")
+# Messages are written for the command line. These parts have another name in a form.
+_FOR_THE_WEB = {
+    " Say who you are with --as.": "",
+    "The form: ": "",
+    "Give a --reason": "Give a reason",
+    "Give a --proof": "Give a proof",
+    " Add --until DATE.": "",
+    "Give a later --until.": "Give a later date.",
+    "--until:": "The end date:",
+    "with --sql FILE": "in the form",
+    "Say with --consumer": "Say",
+    "Add --dialect": "Choose the dialect",
+    "Check the name, and that --catalog holds its metadata.": "Check the name.",
+    "Give one of these urns, a longer name, or --platform and --env.": "Give one of these urns.",
+}
+_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+
+
+def shown(value: Any) -> Any:
+    """Applied to all output. A character that reorders or hides text is spelled out."""
+    if value is None:
+        return ""
+    if not isinstance(value, str) or isinstance(value, Markup) or value.isprintable():
+        return value
+    parts = _LAYOUT.split(value)
+    return "".join(part if index % 2 else text.printable(part) for index, part in enumerate(parts))
+
+
+def sentence(message: str) -> Markup:
+    """A message of ours, with its commands set as code."""
+    for old, new in _FOR_THE_WEB.items():
+        message = message.replace(old, new)
+    parts = _COMMAND.split(shown(message))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else escape(part)
+        for index, part in enumerate(parts)
+    )
+
+
+def ago(at: datetime, now: datetime) -> str:
+    seconds = (now - at).total_seconds()
+    for unit, size in _UNITS:
+        if abs(seconds) >= size:
+            span = text.count(int(abs(seconds) // size), unit)
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now" if seconds >= 0 else "in under a minute"
+
+
+def days_left(deadline: date, now: datetime) -> str:
+    left = (deadline - now.date()).days
+    if left == 0:
+        return "today"
+    return f"in {text.count(left, 'day')}" if left > 0 else f"{text.count(-left, 'day')} overdue"
+
+
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Each line after the two file names, with its kind."""
+    kinds = {"+": "added", "-": "removed", "@": "hunk"}
+    lines = diff.removesuffix("\n").split("\n")[2:]
+    return [(kinds.get(line[:1], "same"), line.removesuffix("\r")) for line in lines]
+
+
+def url(path: str, **query: object) -> str:
+    given = {key: value for key, value in query.items() if value}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "ago": ago,
+    "count": text.count,
+    "dataset_label": prose.dataset_label,
+    "days_left": days_left,
+    "diff_lines": diff_lines,
+    "duration": format_duration,
+    "listing": text.listing,
+    "moment": text.moment,
+    "name_of": urns.name_of,
+    "sentence": sentence,
+}
+GLOBALS: dict[str, Any] = {
+    "CONDITION_TITLES": CONDITION_TITLES,
+    "IDENTIFIED": IDENTIFIED,
+    "LABELS": LABELS,
+    "SHORT_LABELS": SHORT_LABELS,
+    "can_patch": next_step.can_patch,
+    "dataset_key": urns.dataset_key,
+    "lineage": lineage,
+    "next_step": next_step.next_step,
+    "seat_of": next_step.seat_of,
+    "timeline": timeline,
+    "prose": prose,
+    "url": url,
+}

@@ -1,0 +1,160 @@
+"""The paths that block, as boxes and arrows.
+
+Graphviz places them, and sees only numbers. A template draws them, and so escapes every name.
+"""
+
+import threading
+from collections import Counter
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from payne.actions.viewing import GateView
+from payne.prose.gate import merge_siblings
+from payne.rules.evidence import Evidence
+from payne.rules.report import FindingReport
+from payne.text import count
+
+WIDTH, HEIGHT = 214, 54
+
+_NAMED = 6
+_GROUPS = 3
+_CHARACTERS = 25
+_MARGIN = 4
+_POINTS_PER_INCH = 72
+_NAMES = {"twin": "may be the same table", "vanished": "vanished from the catalog"}
+# Graphviz keeps its state in globals.
+_one_at_a_time = threading.Lock()
+
+Role = Literal["dataset", "blocker", "blocks", "doubt", "behind"]
+
+
+class Box(NamedTuple):
+    name: str
+    note: str
+    role: Role
+
+    @property
+    def short_name(self) -> str:
+        return _shortened(self.name, _CHARACTERS)
+
+    @property
+    def short_note(self) -> str:
+        return _shortened(self.note, _CHARACTERS + 8)
+
+
+class Branch(NamedTuple):
+    """A consumer, or many of a kind, and what lies behind it."""
+
+    consumer: Box
+    behind: tuple[Box, ...] = ()
+
+
+class Picture(NamedTuple):
+    dataset: Box
+    branches: list[Branch]
+    width: int
+    height: int
+    placed: list[tuple[Box, float, float]]
+    arrows: tuple[str, ...]
+
+
+class _Layout(NamedTuple):
+    width: int
+    height: int
+    corners: tuple[tuple[float, float], ...]
+    arrows: tuple[str, ...]
+
+
+def picture(view: GateView) -> Picture | None:
+    """None if no path blocks."""
+    evidence = view.evidence
+    findings = [
+        each
+        for condition in view.gate.conditions
+        for each in condition.findings
+        if each.kind in ("consumer", *_NAMES) and not each.waived
+    ]
+    assets = [same[0] for same in merge_siblings(findings)]
+    if not assets or view.gate.state == "cancelled":
+        return None
+    named = len(assets) if len(assets) <= _NAMED + 1 else _NAMED
+    blocker = view.gate.blocker.id if view.gate.blocker else ""
+    branches = [_branch(evidence, each, each.id == blocker) for each in assets[:named]]
+    branches += map(Branch, _groups(evidence, assets[named:]))
+    dataset = Box(evidence.name(view.gate.dataset), _what(evidence, view.gate.dataset), "dataset")
+    # Two consumers can share a name, and two that feed one dashboard share its box.
+    boxes = [dataset, *(branch.consumer for branch in branches)]
+    behind = list(dict.fromkeys(box for branch in branches for box in branch.behind))
+    edges = [(0, number) for number in range(1, len(boxes))]
+    for number, branch in enumerate(branches, start=1):
+        edges += ((number, len(boxes) + behind.index(box)) for box in branch.behind)
+    layout = _lay_out(tuple(edges), len(boxes))
+    placed = [(box, *corner) for box, corner in zip([*boxes, *behind], layout.corners, strict=True)]
+    return Picture(dataset, branches, layout.width, layout.height, placed, layout.arrows)
+
+
+def _branch(evidence: Evidence, finding: FindingReport, is_blocker: bool) -> Branch:
+    if finding.kind in _NAMES:
+        return Branch(Box(finding.name, _NAMES[finding.kind], "doubt"))
+    asset, what = evidence.asset(finding.urn), _what(evidence, finding.urn)
+    consumer = Box(finding.name, what, "blocks")
+    if is_blocker:
+        consumer = Box(finding.name, f"Blocker · {what}", "blocker")
+    named = [urn for urn in (*finding.related, asset.dashboard) if urn][:1]
+    behind = [Box(evidence.name(urn), _what(evidence, urn), "behind") for urn in named]
+    if (rest := asset.production_behind - len(named)) > 0:
+        others = count(rest, "more production asset" if named else "production asset")
+        behind.append(Box(others, f"behind {finding.name}", "behind"))
+    return Branch(consumer, tuple(behind))
+
+
+def _groups(evidence: Evidence, findings: list[FindingReport]) -> list[Box]:
+    kinds = Counter(_NAMES.get(each.kind) or _what(evidence, each.urn) for each in findings)
+    largest = kinds.most_common(len(kinds) if len(kinds) <= _GROUPS + 1 else _GROUPS)
+    if rest := len(findings) - sum(number for _, number in largest):
+        largest.append(("of other kinds", rest))
+    return [Box(count(number, "more consumer"), what, "blocks") for what, number in largest]
+
+
+def _what(evidence: Evidence, urn: str) -> str:
+    asset = evidence.asset(urn)
+    return " ".join(filter(None, [asset.platform, asset.kind])) or "asset"
+
+
+def _shortened(text: str, limit: int) -> str:
+    """Names that share a start often differ at the end, so the middle goes."""
+    head = limit // 2
+    return text if len(text) <= limit else f"{text[:head]}…{text[head + 1 - limit :]}"
+
+
+@lru_cache(maxsize=1_000)
+def _lay_out(edges: tuple[tuple[int, int], ...], first_behind: int) -> _Layout:
+    import pygraphviz
+
+    size = {"width": WIDTH / _POINTS_PER_INCH, "height": HEIGHT / _POINTS_PER_INCH}
+    with _one_at_a_time:
+        graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=0.62, nodesep=0.14)
+        graph.node_attr.update(shape="box", fixedsize=True, label="", **size)
+        # The dataset's consumers stay in rank order.
+        graph.add_node(0, ordering="out")
+        graph.add_edges_from(edges)
+        graph.layout("dot")
+        _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
+        centres = [
+            tuple(map(float, graph.get_node(number).attr["pos"].split(",")))
+            for number in range(len(graph))
+        ]
+        graph.close()
+    is_upside_down = first_behind > 2 and centres[1][1] > centres[2][1]
+    corners = tuple(
+        (x - WIDTH / 2 + _MARGIN, (height - y if is_upside_down else y) - HEIGHT / 2 + _MARGIN)
+        for x, y in centres
+    )
+    arrows = tuple(_arrow(corners[start], corners[end]) for start, end in edges)
+    return _Layout(round(width) + 2 * _MARGIN, round(height) + 2 * _MARGIN, corners, arrows)
+
+
+def _arrow(start: tuple[float, float], end: tuple[float, float]) -> str:
+    x1, y1, x2, y2 = start[0] + WIDTH, start[1] + HEIGHT / 2, end[0] - 8, end[1] + HEIGHT / 2
+    middle = (x1 + x2) / 2
+    return f"M{x1:.0f} {y1:.0f}C{middle:.0f} {y1:.0f} {middle:.0f} {y2:.0f} {x2:.0f} {y2:.0f}"

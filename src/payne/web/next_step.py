@@ -1,0 +1,102 @@
+"""The one thing to do next about a gate, for the person who is looking at it."""
+
+from typing import NamedTuple
+
+from payne.actions.viewing import GateView
+from payne.rules.decisions import approvals_by, needs_another_approver
+from payne.rules.patch_report import PatchReport
+from payne.rules.people import identify
+from payne.rules.report import FindingReport
+from payne.text import listing
+
+_PATCH_STEPS = {
+    "proposed": ("A patch for {name} waits for review.", "Review the patch"),
+    "accepted": ("The patch for {name} is accepted, and waits to be applied.", "Open the patch"),
+    "applied": ("The patch for {name} is applied. The catalog must now show it.", "Open the patch"),
+}
+
+
+class Step(NamedTuple):
+    text: str
+    button: str = ""
+    path: str = ""
+    # The least that the visitor must be for the button to show. A post acts at once.
+    needs: str = "viewer"
+    posts: bool = False
+
+
+class Seat(NamedTuple):
+    """The visitor's part in the approval."""
+
+    is_approver: bool
+    has_approved: bool
+    is_alone: bool
+
+
+def seat_of(view: GateView, person: str) -> Seat:
+    gate, signer = view.status.gate, identify(person, view.evidence.places)
+    return Seat(
+        bool(signer.places), bool(approvals_by(gate, signer)), needs_another_approver(gate, signer)
+    )
+
+
+def can_patch(finding: FindingReport) -> bool:
+    return finding.fix.startswith("Prepare compatibility patch")
+
+
+def next_step(view: GateView, person: str = "") -> Step:
+    gate, here = view.gate, f"/gates/{view.gate.name}"
+    check = Step("Read the catalog again.", "Check now", f"{here}/check", posts=True)
+    if gate.state == "cancelled":
+        return Step("To start again, create a gate with a new name.", "New gate", "/new", "editor")
+    if gate.state == "retired":
+        return check._replace(text=gate.next_action)
+    if gate.blocker:
+        step = _work_on(view, gate.blocker) or check._replace(
+            text=f"{gate.blocker.fix}. Then check again."
+        )
+        if gate.state == "invalidated":
+            goal = "dependency" if gate.blocker.kind == "consumer" else "finding"
+            lead = f"Resolve the {goal} and record a current approval."
+            return step._replace(text=f"{lead} {step.text}")
+        return step
+    if gate.state == "unverified":
+        return check._replace(text=gate.next_action) if "Ingest" in gate.next_action else check
+    if gate.state == "open":
+        text = "Just before the shutdown, record the retirement. Then a person renames or drops it."
+        return Step(text, "Record retirement", f"{here}/retire", "person")
+    return _approval(view, person)
+
+
+def _work_on(view: GateView, blocker: FindingReport) -> Step | None:
+    asset = {blocker.urn, *blocker.siblings}
+    patches = [each for each in view.gate.patches if each.consumer in asset]
+    if blocker.kind == "consumer" and patches and (step := _patch_step(patches[-1])):
+        return step
+    if can_patch(blocker):
+        text = f"Move {blocker.name} to the replacement, with the smallest change to its SQL."
+        path = f"/gates/{view.gate.name}/patches"
+        return Step(text, "Prepare compatibility patch", path, "editor", posts=True)
+    return None
+
+
+def _patch_step(patch: PatchReport) -> Step | None:
+    if patch.stale or patch.state not in _PATCH_STEPS:
+        return None
+    text, button = _PATCH_STEPS[patch.state]
+    if patch.outcome == "failed":
+        text, button = "The patch for {name} fails a check. Remove the cause first.", "See why"
+    return Step(text.format(name=patch.name), button, f"/patches/{patch.id}")
+
+
+def _approval(view: GateView, person: str) -> Step:
+    seat, here = seat_of(view, person), f"/gates/{view.gate.name}"
+    waiting = listing(view.gate.waiting_for)
+    if seat.has_approved:
+        return Step(f"You have approved. Ask {waiting} to review the evidence.")
+    if not seat.is_approver:
+        return Step(f"Ask {waiting} to review the evidence and approve.")
+    if seat.is_alone:
+        text = "You last changed the terms, so you cannot be the only approver. Add another."
+        return Step(text, "Revise terms", f"{here}/revise", "editor")
+    return Step("Your approval is needed.", "Review and approve", f"{here}/approve", "person")

@@ -1,0 +1,131 @@
+"""Preparing a patch, and its steps."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from payne.actions import patch_preparing, patching, viewing
+from payne.actions.patching import PatchOutcome
+from payne.actions.sql_files import merge_rows
+from payne.errors import PayneError
+from payne.sql.model import Rows
+from payne.web.access import Editor, Person, Viewer
+from payne.web.failures import on_this_page
+from payne.web.pages.forms import Posted
+from payne.web.rendering import download, redirect, render
+from payne.web.site import ThisWorkspace, site_of
+
+router = APIRouter()
+
+
+@router.get("/gates/{name}/patches")
+def ask(
+    request: Request, _: Editor, workspace: ThisWorkspace, name: str, consumer: str = ""
+) -> Response:
+    view = viewing.view(workspace, name)
+    return render(request, "prepare.html", view=view, typed={"consumer": consumer})
+
+
+@router.post("/gates/{name}/patches")
+def prepare(
+    request: Request, visitor: Editor, workspace: ThisWorkspace, name: str, form: Posted
+) -> Response:
+    try:
+        outcome = patch_preparing.prepare(
+            workspace,
+            name,
+            visitor.actor,
+            consumer=form["consumer"] or None,
+            source=form.fields["sql"] if form["sql"] else None,
+            rows=_rows(form.files("rows")),
+            dialect=form["dialect"] or None,
+        )
+    except PayneError as error:
+        view = viewing.view(workspace, name)
+        return on_this_page(request, error, "prepare.html", view=view, typed=form.fields)
+    return redirect(f"/patches/{outcome.patch.id}", warnings=outcome.warnings)
+
+
+@router.get("/patches/{patch_id}")
+def show(request: Request, _: Viewer, patch_id: str) -> Response:
+    return render(request, "patch.html", typed={}, **_about(request, patch_id))
+
+
+@router.get("/patches/{patch_id}/change.diff")
+def diff(_: Viewer, workspace: ThisWorkspace, patch_id: str) -> Response:
+    return download(f"{patch_id}.diff", patching.show(workspace, patch_id).patch.diff)
+
+
+@router.post("/patches/{patch_id}/accept")
+def accept(
+    request: Request, visitor: Person, workspace: ThisWorkspace, patch_id: str, form: Posted
+) -> Response:
+    return _step(request, form, lambda: patching.accept(workspace, patch_id, visitor.actor))
+
+
+@router.post("/patches/{patch_id}/reject")
+def reject(
+    request: Request, visitor: Person, workspace: ThisWorkspace, patch_id: str, form: Posted
+) -> Response:
+    why = form["reason"]
+    return _step(request, form, lambda: patching.reject(workspace, patch_id, visitor.actor, why))
+
+
+@router.post("/patches/{patch_id}/apply")
+def apply(
+    request: Request, visitor: Editor, workspace: ThisWorkspace, patch_id: str, form: Posted
+) -> Response:
+    return _step(request, form, lambda: patching.apply(workspace, patch_id, visitor.actor))
+
+
+@router.post("/patches/{patch_id}/record")
+def record(
+    request: Request, visitor: Editor, workspace: ThisWorkspace, patch_id: str, form: Posted
+) -> Response:
+    proof = form["proof"]
+    return _step(request, form, lambda: patching.record(workspace, patch_id, visitor.actor, proof))
+
+
+@router.post("/patches/{patch_id}/verify")
+def verify(
+    request: Request, visitor: Editor, workspace: ThisWorkspace, patch_id: str, form: Posted
+) -> Response:
+    return _step(request, form, lambda: patching.verify(workspace, patch_id, visitor.actor))
+
+
+def _step(request: Request, form: Posted, act: Callable[[], PatchOutcome]) -> Response:
+    try:
+        patch, _, refusal, warnings = act()
+        if refusal:
+            raise refusal
+    except PayneError as error:
+        about = _about(request, request.path_params["patch_id"])
+        return on_this_page(request, error, "patch.html", typed=form.fields, **about)
+    return redirect(f"/patches/{patch.id}", f"The patch is {patch.state}.", warnings)
+
+
+def _about(request: Request, patch_id: str) -> dict[str, Any]:
+    workspace = site_of(request).workspace
+    patch = patching.show(workspace, patch_id).patch
+    in_sandbox = patch.state == "accepted" and patching.sandbox_of(workspace, patch.consumer)
+    view = viewing.view(workspace, patch.gate)
+    return {"patch": patch, "view": view, "in_sandbox": bool(in_sandbox)}
+
+
+def _rows(uploads: list[tuple[str, bytes]]) -> Rows | None:
+    """A file's name gives its table and its format, and nothing else."""
+    if not uploads:
+        return None
+    with tempfile.TemporaryDirectory(prefix="payne-rows-") as folder:
+        paths = [Path(folder, Path(name).name) for name, _ in uploads]
+        try:
+            for path, (_, content) in zip(paths, uploads, strict=True):
+                path.write_bytes(content)
+            return merge_rows(paths)
+        except (OSError, ValueError):
+            raise PayneError("Name each file of rows after its table, as in orders.csv.") from None
+        except PayneError as error:
+            raise PayneError(*(line.replace(f"{folder}/", "") for line in error.lines)) from None

@@ -1,0 +1,109 @@
+"""Creating a gate, and revising one."""
+
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from payne.actions import defining, previewing, viewing
+from payne.actions.gatefile import Written, keys_of, validate
+from payne.actions.viewing import GateView
+from payne.actions.workspace import Actor, Workspace
+from payne.errors import PayneError, RefusedError
+from payne.rules.values import digest
+from payne.web.access import Editor
+from payne.web.failures import on_this_page
+from payne.web.pages import terms_form
+from payne.web.pages.forms import Posted
+from payne.web.pages.gate import back_to_gate
+from payne.web.rendering import render
+from payne.web.site import ThisWorkspace
+
+_SOURCE = "The form"
+
+router = APIRouter()
+
+
+@router.get("/new")
+def find(
+    request: Request, _: Editor, workspace: ThisWorkspace, dataset: str = "", replacement: str = ""
+) -> Response:
+    typed = {"dataset": dataset.strip(), "replacement": replacement.strip()}
+    try:
+        found = {
+            role: previewing.find_datasets(workspace, text) for role, text in typed.items() if text
+        }
+    except PayneError as error:
+        return on_this_page(request, error, "find.html", typed=typed, found={})
+    return render(request, "find.html", typed=typed, found=found)
+
+
+@router.get("/new/terms")
+def ask_terms(
+    request: Request,
+    visitor: Editor,
+    workspace: ThisWorkspace,
+    dataset: str = "",
+    replacement: str = "",
+) -> Response:
+    typed = {"dataset": dataset, "replacement": replacement}
+    try:
+        view = _sketch(workspace, visitor.actor, typed)
+    except PayneError as error:
+        return on_this_page(request, error, "find.html", typed=typed, found={})
+    return render(request, "new.html", **_form(view, terms_form.first_fields(view)), whole=False)
+
+
+@router.post("/new/terms")
+def create(request: Request, visitor: Editor, workspace: ThisWorkspace, form: Posted) -> Response:
+    try:
+        written = validate(terms_form.keys_from(form.fields, {}), _SOURCE)
+        if form["do"] == "preview":
+            previewed = previewing.preview(workspace, written, visitor.actor)
+            return render(request, "new.html", **_form(previewed, form.fields), whole=True)
+        (outcome,) = defining.create(workspace, [written], visitor.actor)
+    except PayneError as error:
+        view = None
+        with suppress(PayneError):
+            view = _sketch(workspace, visitor.actor, form.fields)
+        return on_this_page(request, error, "new.html", **_form(view, form.fields), whole=False)
+    return back_to_gate(outcome, "The gate is created and checked.")
+
+
+@router.get("/gates/{name}/revise")
+def ask_revision(request: Request, _: Editor, workspace: ThisWorkspace, name: str) -> Response:
+    view = viewing.view(workspace, name)
+    keys = keys_of(view.status.gate)
+    typed = terms_form.fields_of(keys) | {"based_on": digest(keys)}
+    return render(request, "revise.html", **_form(view, typed))
+
+
+@router.post("/gates/{name}/revise")
+def revise(
+    request: Request, visitor: Editor, workspace: ThisWorkspace, name: str, form: Posted
+) -> Response:
+    def rewrite(keys: dict[str, Any]) -> Written:
+        if form["based_on"] != digest(keys):
+            raise RefusedError(
+                "Not revised: someone changed the gate after you opened this form.",
+                "Open the form again from the gate's page, so that their change is not undone.",
+            )
+        return validate(terms_form.keys_from(form.fields, keys), _SOURCE)
+
+    try:
+        outcome = defining.revise(workspace, name, rewrite, visitor.actor)
+    except PayneError as error:
+        view = viewing.view(workspace, name)
+        return on_this_page(request, error, "revise.html", **_form(view, form.fields))
+    return back_to_gate(outcome, f"Saved. The gate is at revision {outcome.gate.revision}.")
+
+
+def _sketch(workspace: Workspace, actor: Actor, typed: dict[str, str]) -> GateView:
+    """A gate on these datasets before anyone has named it, its owner or its approvers."""
+    keys = {key: typed.get(key, "") for key in ("dataset", "replacement")}
+    keys |= {"name": "new", "owner": actor.name, "approvers": actor.name}
+    return previewing.preview(workspace, validate(keys, _SOURCE), actor)
+
+
+def _form(view: GateView | None, typed: dict[str, str]) -> dict[str, Any]:
+    return {"view": view, "typed": typed, "columns": terms_form.column_rows(view, typed)}

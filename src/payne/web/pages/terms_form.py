@@ -1,0 +1,95 @@
+"""Between a gate's keys and the fields of the form for its terms."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from payne.actions.gatefile import GateSpec
+from payne.actions.viewing import GateView
+from payne.rules.mapping import mapped_name
+from payne.rules.people import GROUP, USER
+from payne.rules.urns import table_name
+
+_LISTS = ("approvers", "aliases", "ignore_readers")
+_FLAGS = [name for name, field in GateSpec.model_fields.items() if field.annotation is bool]
+_RENAMED, _DROPPED = "column.", "dropped."
+# A form holds 1,000 fields at most. Columns that are not shown keep their mapping.
+_MOST_COLUMNS = 400
+
+DEFAULTS = {
+    "quiet_days": "7",
+    "recheck_every": "5m",
+    "max_evidence_age": "1h",
+    "max_unverified": "24h",
+}
+
+
+class ColumnRow(NamedTuple):
+    old: str
+    type: str
+    new: str
+    dropped: bool
+    # Why `new` is suggested, until it is part of the terms.
+    why: tuple[str, ...]
+
+
+def fields_of(keys: Mapping[str, Any]) -> dict[str, str]:
+    fields = {
+        name: "\n".join(value) if name in _LISTS else str(value)
+        for name, value in keys.items()
+        if name != "columns" and value is not None and value is not False
+    }
+    for old, new in keys.get("columns", {}).items():
+        fields |= {_RENAMED + old: new} if new else {_RENAMED + old: "", _DROPPED + old: "on"}
+    return fields
+
+
+def keys_from(fields: Mapping[str, str], present: Mapping[str, Any]) -> dict[str, Any]:
+    """The `present` keys, with what the form holds in their place."""
+    keys = dict(present) | {name: name in fields for name in _FLAGS}
+    columns = dict(present.get("columns", {}))
+    for name, text in fields.items():
+        if name.startswith(_RENAMED):
+            old = name.removeprefix(_RENAMED)
+            columns[old] = None if _DROPPED + old in fields else text.strip()
+            if columns[old] == "":
+                del columns[old]
+        elif name in _LISTS:
+            keys[name] = text.splitlines()
+        elif name in GateSpec.model_fields and name not in (*_FLAGS, "columns"):
+            keys[name] = text.strip()
+    return keys | {"columns": columns}
+
+
+def first_fields(view: GateView) -> dict[str, str]:
+    """What a new gate's form starts with: a name, the dataset's owner and suggested columns."""
+    terms, evidence = view.terms, view.evidence
+    name = re.sub(r"[^a-z0-9]+", "-", table_name(evidence.name(terms.dataset))).strip("-")
+    owners = [each.urn.removeprefix(USER).removeprefix(GROUP) for each in evidence.facts.owners]
+    keys = {
+        "name": name[:128],
+        "dataset": terms.dataset,
+        "replacement": terms.replacement,
+        "owner": owners[0] if owners else "",
+        "columns": {each.old: each.new for each in view.gate.suggested_columns},
+    }
+    return DEFAULTS | fields_of(keys)
+
+
+def column_rows(view: GateView | None, fields: Mapping[str, str]) -> list[ColumnRow]:
+    """The columns that the replacement lacks, and those that are mapped already."""
+    listed = [name.removeprefix(_RENAMED) for name in fields if name.startswith(_RENAMED)]
+    types, suggested = {}, {}
+    if view and (offered := view.evidence.facts.replacement) and offered.columns:
+        names = {column.name.casefold() for column in offered.columns}
+        types = {each.name: each.native_type or each.type for each in view.evidence.facts.columns}
+        wanted = {old: mapped_name(old, view.terms.columns) for old in types}
+        listed += (old for old, new in wanted.items() if new and new.casefold() not in names)
+        suggested = {each.old: each for each in view.gate.suggested_columns}
+    rows = []
+    for old in sorted(set(listed))[:_MOST_COLUMNS]:
+        guess = suggested.get(old)
+        new = fields.get(_RENAMED + old, guess.new if guess else "")
+        why = guess.why if guess and guess.new == new else ()
+        rows.append(ColumnRow(old, types.get(old, ""), new, _DROPPED + old in fields, why))
+    return rows

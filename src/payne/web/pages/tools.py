@@ -1,0 +1,59 @@
+"""What needs no gate: a dataset's impact, verifying a receipt, and the state of the set-up."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from payne.actions import previewing, verifying
+from payne.actions.doctor import doctor
+from payne.actions.impact import impact_of
+from payne.catalog.names import is_meant_as_urn
+from payne.errors import PayneError
+from payne.web.access import Editor, Viewer
+from payne.web.failures import on_this_page
+from payne.web.pages.forms import PageNumber, Posted
+from payne.web.rendering import render
+from payne.web.site import ThisWorkspace
+
+_PAGE_SIZE = 100
+
+router = APIRouter()
+
+
+@router.get("/impact")
+def impact(
+    request: Request, _: Viewer, workspace: ThisWorkspace, dataset: str = "", page: PageNumber = 1
+) -> Response:
+    text = dataset.strip()
+    values: dict[str, Any] = {"typed": text, "found": None, "impact": None}
+    values |= {"page": page, "size": _PAGE_SIZE}
+    try:
+        if is_meant_as_urn(text):
+            values["impact"] = impact_of(workspace.catalog(), text, None, None)
+            values["gate"] = previewing.gate_on(workspace, text)
+        elif text:
+            values["found"] = previewing.find_datasets(workspace, text)
+    except PayneError as error:
+        return on_this_page(request, error, "impact.html", **values)
+    return render(request, "impact.html", **values)
+
+
+@router.get("/receipts")
+def ask_receipt(request: Request, _: Viewer) -> Response:
+    return render(request, "receipts.html", result=None)
+
+
+@router.post("/receipts")
+def verify_receipt(request: Request, _: Viewer, form: Posted) -> Response:
+    try:
+        if not (files := form.files("receipt")):
+            raise PayneError("Choose a receipt's JSON file.")
+        name, content = files[0]
+        return render(request, "receipts.html", result=verifying.verify_bytes(content, name))
+    except PayneError as error:
+        return on_this_page(request, error, "receipts.html", result=None)
+
+
+@router.get("/status")
+def status(request: Request, _: Editor, workspace: ThisWorkspace) -> Response:
+    return render(request, "status.html", diagnosis=doctor(lambda: workspace, workspace.catalog))

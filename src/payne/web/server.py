@@ -1,0 +1,93 @@
+"""Running the app, and beside it a worker if one is wanted."""
+
+import ipaddress
+import signal
+import socket
+import threading
+from collections.abc import Callable
+
+import uvicorn
+
+from payne.errors import PayneError
+from payne.monitor import telling
+from payne.monitor.jobs import Jobs
+from payne.web.app import create_app
+from payne.web.site import Site
+
+_STOP_SECONDS = 5
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bound before anything else starts, so that a port in use is the first and only error."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=512)
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise PayneError(
+            f"Payne cannot listen on {host}:{port}: {error}.", "Choose another --port or --host."
+        ) from None
+    # Or a body that is written after its headers waits 40 ms for their acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(
+    site: Site, listener: socket.socket, jobs: Jobs | None, announce: Callable[[], None]
+) -> None:
+    """Until SIGINT or SIGTERM."""
+    config = uvicorn.Config(
+        create_app(site),
+        log_config=None,
+        # A sign-in link's secret is in its URL.
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_STOP_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    # Uvicorn raises its signal again when it has stopped, which would skip the clean-up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    telling.log_as_json()
+    stop_worker = _start_worker(jobs, site.metrics, server) if jobs else lambda: None
+    announce()
+    try:
+        server.run([listener])
+    finally:
+        stop_worker()
+
+
+def _start_worker(
+    jobs: Jobs, metrics: telling.Metrics, server: uvicorn.Server
+) -> Callable[[], None]:
+    from payne.monitor.worker import Worker
+
+    worker, failures = Worker(jobs, metrics), list[Exception]()
+    worker.start_heartbeat()
+
+    def run() -> None:
+        try:
+            worker.run()
+        except Exception as error:  # An app without the worker that it promised must not go on.
+            failures.append(error)
+            server.should_exit = True
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+
+    def stop() -> None:
+        worker.stopping.set()
+        thread.join()
+        if failures:
+            raise failures[0]
+
+    return stop

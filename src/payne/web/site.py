@@ -1,0 +1,48 @@
+"""What one running app serves, and where."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import Depends, Request
+
+from payne.actions.workspace import Workspace
+from payne.monitor.telling import Metrics
+
+if TYPE_CHECKING:
+    from payne.web.oidc import Provider
+
+
+@dataclass(frozen=True)
+class Playground:
+    """The demo's scenario, to be played by hand."""
+
+    gate: str
+    # The fictional people whom a visitor may sign in as, and what each does.
+    people: dict[str, str]
+    add_day2_consumer: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Site:
+    workspace: Workspace
+    # Where browsers reach it, with no closing slash.
+    url: str
+    metrics: Metrics
+    provider: "Provider | None" = None
+    # DataHub's own web app, for links.
+    datahub_url: str = ""
+    playground: Playground | None = None
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+def _workspace(request: Request) -> Workspace:
+    return site_of(request).workspace
+
+
+ThisSite = Annotated[Site, Depends(site_of)]
+ThisWorkspace = Annotated[Workspace, Depends(_workspace)]
