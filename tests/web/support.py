@@ -45,7 +45,9 @@ class Served:
         self._tokens = 0
 
     def __enter__(self):
-        config = uvicorn.Config(self.app, log_config=None, access_log=False, ws="none")
+        config = uvicorn.Config(
+            self.app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5
+        )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([self._socket],))
         self._thread.start()
@@ -56,7 +58,7 @@ class Served:
 
     def __exit__(self, *_):
         self._clients.close()
-        self._server.should_exit = self._server.force_exit = True
+        self._server.should_exit = True
         self._thread.join()
         self._socket.close()
 
