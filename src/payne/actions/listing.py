@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from payne.actions.workspace import Workspace
 from payne.errors import PayneError
+from payne.prose.gate import owner_name
 from payne.rules.report import GateReport
 from payne.rules.state import Status, assess
 from payne.store.gates import Gates
@@ -18,6 +19,7 @@ class Row(NamedTuple):
     name: str
     # None if its history cannot be trusted.
     gate: GateReport | None
+    owner: str
     is_mine: bool
 
 
@@ -36,9 +38,10 @@ def find_gates(workspace: Workspace, query: Query, offset: int, limit: int) -> P
             gates.listing.tally(query, now),
             gates.listing.page(query, now, offset, limit),
         )
-        reports = gates.reports(list(_intact(gates, list(names)).values()))
-    by_name = {gate.name: gate for gate in reports}
-    rows = [Row(name, by_name.get(name), is_mine) for name, is_mine in names.items()]
+        statuses = _intact(gates, list(names))
+        reports = {gate.name: gate for gate in gates.reports(list(statuses.values()))}
+    owners = {name: owner_name(s.gate.terms, s.context.evidence) for name, s in statuses.items()}
+    rows = [Row(n, reports.get(n), owners.get(n, ""), is_mine) for n, is_mine in names.items()]
     return Page(rows, tally.total(query.state, query.only_mine), tally, now)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from payne.rules.evidence import Evidence
 from payne.rules.patch_report import PatchReport
 from payne.rules.report import FindingReport, GateReport
 from payne.rules.state import LABELS
+from payne.rules.terms import Terms
 from payne.rules.urns import dataset_key
 from payne.text import listing, moment
 
@@ -91,3 +93,9 @@ def held_by(gate: GateReport) -> str:
 def patch_status(patch: PatchReport) -> str:
     flaws = {"a check fails": patch.outcome == "failed", "stale": patch.stale}
     return ", ".join([patch.state, *(flaw for flaw, holds in flaws.items() if holds)])
+
+
+def owner_name(terms: Terms, evidence: Evidence) -> str:
+    """An id in a catalog is often a long number, and its display name is what people know."""
+    known = (party.urn for party in evidence.gate_owner if party.urn in evidence.assets)
+    return next(map(evidence.name, known), terms.owner)

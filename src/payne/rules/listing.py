@@ -21,7 +21,8 @@ class Keys(NamedTuple):
     # When a waiver ends, and these keys must be worked out again.
     relist_at: datetime | None
     deadline: date | None
-    owner: str
+    # As it was written, and as the catalog shows it.
+    owner: frozenset[str]
     words: str
     # The handles of those who could approve now, and of those who have the next step.
     to_approve: frozenset[str]
@@ -36,13 +37,15 @@ def keys_of(status: Status) -> Keys:
         stale_at = min(stale_at, ingested + timedelta(seconds=terms.max_catalog_age))
     endings = (w.until for w in terms.waivers if w.until and w.holds_at(context.now))
     words = [gate.name, name_of(terms.dataset), terms.owner, gate.settings.goal, *terms.approvers]
+    owner_names = [evidence.name(party.urn) for party in evidence.gate_owner]
+    words += owner_names
     words += (evidence.name(blocker.urn) for blocker in status.findings[:1])
     return Keys(
         status.state,
         stale_at,
         min(endings, default=None),
         gate.settings.deadline,
-        handle(terms.owner),
+        frozenset(map(handle, (terms.owner, *owner_names))),
         " ".join(words).casefold(),
         frozenset(_approvers(status) if status.state == "awaiting_approval" else ()),
         frozenset(_workers(status)),

@@ -54,7 +54,7 @@ def listing_columns(status: Status) -> dict[str, object]:
         "stale_at": keys.stale_at,
         "relist_at": keys.relist_at,
         "deadline": keys.deadline,
-        "owner": printable(keys.owner),
+        "owner": _lines(keys.owner),
         "words": printable(keys.words),
         "to_approve": _lines(keys.to_approve),
         "to_work": _lines(() if ended else keys.to_work),
@@ -106,20 +106,21 @@ def _state(now: datetime) -> sa.ColumnElement[str]:
 
 
 def _is_mine(query: Query, now: datetime) -> sa.ColumnElement[int]:
-    def lists(column: sa.Column[str], names: Iterable[str]) -> sa.ColumnElement[bool]:
-        wanted = (_lines([handle(name)]) for name in names if name)
-        return sa.or_(sa.false(), *(column.contains(each, autoescape=True) for each in wanted))
-
     is_ready = _state(now) == "awaiting_approval"
-    approves = is_ready & lists(_g.to_approve, [query.person])
-    works = ~is_ready & lists(_g.to_work, [query.person, *query.groups])
+    approves = is_ready & _lists(_g.to_approve, [query.person])
+    works = ~is_ready & _lists(_g.to_work, [query.person, *query.groups])
     return sa.case((approves | works, 1), else_=0)
 
 
 def _matches(query: Query) -> list[sa.ColumnElement[bool]]:
     words = map(printable, query.text.casefold().split()[:20])
     tests = [_g.words.contains(word, autoescape=True) for word in words]
-    return [*tests, _g.owner == printable(handle(query.owner))] if query.owner else tests
+    return [*tests, _lists(_g.owner, [query.owner])] if query.owner else tests
+
+
+def _lists(column: sa.Column[str], names: Iterable[str]) -> sa.ColumnElement[bool]:
+    wanted = (_lines([handle(name)]) for name in names if name)
+    return sa.or_(sa.false(), *(column.contains(each, autoescape=True) for each in wanted))
 
 
 def _lines(handles: Collection[str]) -> str:

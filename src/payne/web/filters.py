@@ -36,6 +36,7 @@ _COMMAND = re.compile(r"`(payne [^`]*)`")
 _FOR_THE_WEB = {
     " Say who you are with --as.": "",
     "The form: ": "",
+    "`payne gate list` shows the gates in this database.": "",
     "Give a --reason": "Give a reason",
     "Give a --proof": "Give a proof",
     " Add --until DATE.": "",
@@ -71,6 +72,11 @@ def sentence(message: str) -> Markup:
     )
 
 
+def breakable(name: str) -> Markup:
+    """A long name may wrap after its dots."""
+    return Markup(".<wbr>").join(shown(name).split("."))
+
+
 def ago(at: datetime, now: datetime) -> str:
     seconds = (now - at).total_seconds()
     for unit, size in _UNITS:
@@ -101,6 +107,7 @@ def url(path: str, **query: object) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "ago": ago,
+    "breakable": breakable,
     "count": text.count,
     "dataset_label": prose.dataset_label,
     "days_left": days_left,

@@ -32,10 +32,15 @@ class Box(NamedTuple):
     name: str
     note: str
     role: Role
+    # Tells apart two boxes that read the same.
+    key: str = ""
 
     @property
     def short_name(self) -> str:
-        return _shortened(self.name, _CHARACTERS)
+        name = self.name
+        while len(name) > _CHARACTERS and "." in name[:-1] and " " not in name:
+            name = name.partition(".")[2]
+        return _shortened(name, _CHARACTERS)
 
     @property
     def short_note(self) -> str:
@@ -88,7 +93,7 @@ def picture(view: GateView) -> Picture | None:
     edges = [(0, number) for number in range(1, len(boxes))]
     for number, branch in enumerate(branches, start=1):
         edges += ((number, len(boxes) + behind.index(box)) for box in branch.behind)
-    layout = _lay_out(tuple(edges), len(boxes))
+    layout = _lay_out(tuple(edges))
     placed = [(box, *corner) for box, corner in zip([*boxes, *behind], layout.corners, strict=True)]
     return Picture(dataset, branches, layout.width, layout.height, placed, layout.arrows)
 
@@ -97,20 +102,22 @@ def _branch(evidence: Evidence, finding: FindingReport, is_blocker: bool) -> Bra
     if finding.kind in _NAMES:
         return Branch(Box(finding.name, _NAMES[finding.kind], "doubt"))
     asset, what = evidence.asset(finding.urn), _what(evidence, finding.urn)
-    consumer = Box(finding.name, what, "blocks")
     if is_blocker:
         consumer = Box(finding.name, f"Blocker · {what}", "blocker")
-    named = [urn for urn in (*finding.related, asset.dashboard) if urn][:1]
-    behind = [Box(evidence.name(urn), _what(evidence, urn), "behind") for urn in named]
-    if (rest := asset.production_behind - len(named)) > 0:
+    else:
+        consumer = Box(finding.name, what, "blocks")
+    named = next(filter(None, (*finding.related, asset.dashboard)), "")
+    behind = [Box(evidence.name(named), _what(evidence, named), "behind", named)] if named else []
+    # A count beside every dashboard would cross the arrows of those that share one.
+    if (rest := asset.production_behind - len(behind)) > 0 and (is_blocker or not named):
         others = count(rest, "more production asset" if named else "production asset")
-        behind.append(Box(others, f"behind {finding.name}", "behind"))
+        behind.append(Box(others, "further downstream", "behind", finding.id))
     return Branch(consumer, tuple(behind))
 
 
 def _groups(evidence: Evidence, findings: list[FindingReport]) -> list[Box]:
     kinds = Counter(_NAMES.get(each.kind) or _what(evidence, each.urn) for each in findings)
-    largest = kinds.most_common(len(kinds) if len(kinds) <= _GROUPS + 1 else _GROUPS)
+    largest = [(what, number) for what, number in kinds.most_common(_GROUPS) if number > 1]
     if rest := len(findings) - sum(number for _, number in largest):
         largest.append(("of other kinds", rest))
     return [Box(count(number, "more consumer"), what, "blocks") for what, number in largest]
@@ -128,7 +135,7 @@ def _shortened(text: str, limit: int) -> str:
 
 
 @lru_cache(maxsize=1_000)
-def _lay_out(edges: tuple[tuple[int, int], ...], first_behind: int) -> _Layout:
+def _lay_out(edges: tuple[tuple[int, int], ...]) -> _Layout:
     import pygraphviz
 
     size = {"width": WIDTH / _POINTS_PER_INCH, "height": HEIGHT / _POINTS_PER_INCH}
@@ -136,7 +143,7 @@ def _lay_out(edges: tuple[tuple[int, int], ...], first_behind: int) -> _Layout:
         graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=0.62, nodesep=0.14)
         graph.node_attr.update(shape="box", fixedsize=True, label="", **size)
         # The dataset's consumers stay in rank order.
-        graph.add_node(0, ordering="out")
+        graph.graph_attr["ordering"] = "out"
         graph.add_edges_from(edges)
         graph.layout("dot")
         _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
@@ -145,10 +152,9 @@ def _lay_out(edges: tuple[tuple[int, int], ...], first_behind: int) -> _Layout:
             for number in range(len(graph))
         ]
         graph.close()
-    is_upside_down = first_behind > 2 and centres[1][1] > centres[2][1]
+    # Graphviz measures to a box's centre, and upwards.
     corners = tuple(
-        (x - WIDTH / 2 + _MARGIN, (height - y if is_upside_down else y) - HEIGHT / 2 + _MARGIN)
-        for x, y in centres
+        (x - WIDTH / 2 + _MARGIN, height - y - HEIGHT / 2 + _MARGIN) for x, y in centres
     )
     arrows = tuple(_arrow(corners[start], corners[end]) for start, end in edges)
     return _Layout(round(width) + 2 * _MARGIN, round(height) + 2 * _MARGIN, corners, arrows)

@@ -8,7 +8,7 @@ from payne.actions import checking, listing
 from payne.rules.events import State
 from payne.store.listing import Query
 from payne.text import count
-from payne.web.access import Editor, Viewer
+from payne.web.access import Viewer
 from payne.web.pages.forms import PageNumber
 from payne.web.rendering import redirect, render
 from payne.web.site import ThisWorkspace
@@ -35,6 +35,6 @@ def list_gates(
 
 
 @router.post("/check")
-def check_all(visitor: Editor, workspace: ThisWorkspace) -> Response:
+def check_all(visitor: Viewer, workspace: ThisWorkspace) -> Response:
     checked = checking.check_all(workspace, visitor.actor)
     return redirect("/gates", f"Checked {count(len(checked), 'gate')}.")

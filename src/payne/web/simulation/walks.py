@@ -142,7 +142,7 @@ _RECEIPT = Step(
 WALKS = {
     "dependency-drift": Walk(
         "A new consumer appears",
-        "An approval is true on Day 1, and false on Day 2.",
+        "An approval is true one day, and false the next.",
         (
             *(_OBJECTIVE, _BOUNDARY, _IMPACT, _BLOCKER, _PATCH, _APPLIED, _OPEN),
             *(_DAY2, _CHANGED, _INTERPRETATION, _INVALIDATION, _NOTIFICATION, _RECEIPT),
