@@ -1,6 +1,11 @@
 """The index only chooses rows, and must choose as the rules would."""
 
+import pytest
+
+from payne.actions.checking import check_all
 from payne.actions.listing import find_gates
+from payne.actions.workspace import Actor
+from payne.errors import PayneError
 from payne.store.listing import Query
 from tests.support import metadata as m
 
@@ -67,3 +72,19 @@ def test_gates_that_are_not_indexed_yet_are_found_even_beside_a_damaged_one(worl
         ("damaged", None),
         ("old", "open"),
     ]
+
+
+def test_a_damaged_gate_is_not_counted_open_and_stops_no_other(world):
+    world.opened()
+    add(world, "other")
+    with world.store.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE gates SET head_hash = 'x' WHERE name = 'old'")
+
+    page = find_gates(world.workspace, Query(state="open"), 0, 9)
+    assert (page.rows, page.total, page.tally.by_state["unverified"]) == ([], 0, 1)
+
+    add(world, "third")
+    world.wait(minutes=5)
+    with pytest.raises(PayneError, match="old cannot be trusted"):
+        check_all(world.workspace, Actor("author"))
+    assert world.show("other").evidence.read_at == world.now

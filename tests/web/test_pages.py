@@ -86,6 +86,34 @@ def test_saving_the_terms_form_untouched_changes_nothing(served, world):
     assert (late.status_code, world.show().goal) == (409, "New")
 
 
+def test_a_revision_adopts_no_suggested_column_by_itself(server, sqlite_world):
+    sqlite_world.ingest(m.schema(m.OLD, net_amount="Number"), m.schema(m.V2, amount_net="Number"))
+    sqlite_world.create()
+    browser = server.browser()
+    form = browser.get("/gates/old/revise")
+    assert "Suggested: <code>amount_net</code>" in form.text
+
+    assert state_on(browser.submit("/gates/old/revise", **fields_in(form))) == "blocked"
+    both = {"column.net_amount": "amount_net", "dropped.net_amount": "on"}
+    assert "Choose one" in browser.submit("/gates/old/revise", **fields_in(form) | both).text
+
+
+def test_an_approver_sees_loosened_freshness_and_who_loosened_it(server, sqlite_world):
+    sqlite_world.create()
+    sqlite_world.revise("editor", max_evidence_age="3650d")
+
+    page = server.browser("lead").get("/gates/old/approve").text
+
+    assert "A read counts for 3650d" in page
+    assert "By editor" in page
+
+
+def test_catalog_text_is_not_reworded(server, sqlite_world):
+    sqlite_world.ingest(m.chart(m.OLD, title="The form: Give a --reason"))
+    sqlite_world.create()
+    assert "<p>The form: Give a --reason (" in server.browser().get("/gates/old").text
+
+
 def test_a_wrong_form_comes_back_with_what_was_typed(served):
     browser = served.browser()
     fields = fields_in(browser.get("/new/terms", params={"dataset": m.OLD}))
@@ -95,7 +123,7 @@ def test_a_wrong_form_comes_back_with_what_was_typed(served):
     page = browser.submit("/new/terms", **typed)
 
     assert page.status_code == 400
-    assert "recheck_every" in page.text.partition('role="alert"')[2][:600]
+    assert "Recheck every: " in page.text.partition('role="alert"')[2][:600]
     assert fields_in(page) == typed
 
 

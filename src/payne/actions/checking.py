@@ -32,8 +32,13 @@ def check(workspace: Workspace, name: str, actor: Actor) -> Outcome:
 def check_all(workspace: Workspace, actor: Actor) -> list[Outcome]:
     """Check every gate that is live, or retired and so still watched."""
     with workspace.store.reading() as gates:
-        records = gates.load(gates.names())
-    return read_then(workspace, [r.gate.name for r in records if not r.gate.is_cancelled], actor)
+        names = gates.names()
+        intact = {record.gate.name: record.gate for record in gates.load_intact(names)}
+    outcomes = read_then(workspace, [n for n, g in intact.items() if not g.is_cancelled], actor)
+    with workspace.store.reading() as gates:
+        # A damaged gate is not open, so this raises, now that the others have been checked.
+        gates.load([name for name in names if name not in intact])
+    return outcomes
 
 
 def read_then(

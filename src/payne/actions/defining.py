@@ -193,9 +193,7 @@ def _recheck_replaced_by(
     """A gate whose replacement has just come under a gate must stop reading open at once."""
     claimed = {urn for read in reads.values() for urn in read.evidence.facts.members}
     with workspace.store.reading() as gates:
-        others = (
-            gates.load([name for name in gates.names() if name not in reads]) if claimed else []
-        )
+        others = gates.load_intact([n for n in gates.names() if n not in reads]) if claimed else []
     affected = [
         gate.name
         for gate, _, evidence, _ in others

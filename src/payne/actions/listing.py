@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from payne.actions.workspace import Workspace
-from payne.errors import PayneError
 from payne.prose.gate import owner_name
 from payne.rules.report import GateReport
 from payne.rules.state import Status, assess
@@ -13,6 +12,7 @@ from payne.store.gates import Gates
 from payne.store.listing import Query, Tally
 
 _RELIST_BATCH = 200
+_ATTEMPTS = 3
 
 
 class Row(NamedTuple):
@@ -31,37 +31,46 @@ class Page(NamedTuple):
 
 
 def find_gates(workspace: Workspace, query: Query, offset: int, limit: int) -> Page:
-    _bring_index_up_to_date(workspace)
+    with workspace.store.reading() as gates:
+        wrong = gates.listing.outdated(gates.now())
+    for _ in range(_ATTEMPTS):
+        _relist(workspace, wrong)
+        page, wrong = _page(workspace, query, offset, limit)
+        if not wrong:
+            break
+    return page
+
+
+def _page(workspace: Workspace, query: Query, offset: int, limit: int) -> tuple[Page, list[str]]:
+    """With the gates that the index had wrong, as after damage or a change of the clock."""
     with workspace.store.reading() as gates:
         now = gates.now()
-        tally, names = (
+        tally, listed = (
             gates.listing.tally(query, now),
             gates.listing.page(query, now, offset, limit),
         )
-        statuses = _intact(gates, list(names))
+        statuses = _statuses(gates, [each.name for each in listed])
         reports = {gate.name: gate for gate in gates.reports(list(statuses.values()))}
     owners = {name: owner_name(s.gate.terms, s.context.evidence) for name, s in statuses.items()}
-    rows = [Row(n, reports.get(n), owners.get(n, ""), is_mine) for n, is_mine in names.items()]
-    return Page(rows, tally.total(query.state, query.only_mine), tally, now)
+    states = {name: status.state for name, status in statuses.items()}
+    wrong = [each.name for each in listed if each.state != states.get(each.name, "unverified")]
+    rows = [
+        Row(name, reports.get(name), owners.get(name, ""), is_mine)
+        for name, _, is_mine in listed
+        if not (query.state and name in wrong)
+    ]
+    return Page(rows, tally.total(query.state, query.only_mine), tally, now), wrong
 
 
-def _bring_index_up_to_date(workspace: Workspace) -> None:
-    with workspace.store.reading() as gates:
-        outdated = gates.listing.outdated(gates.now())
-    for start in range(0, len(outdated), _RELIST_BATCH):
-        names = outdated[start : start + _RELIST_BATCH]
+def _relist(workspace: Workspace, names: list[str]) -> None:
+    for start in range(0, len(names), _RELIST_BATCH):
+        batch = names[start : start + _RELIST_BATCH]
         with workspace.store.writing() as gates:
-            statuses = _intact(gates, names, lock=True)
-            for name in names:
+            statuses = _statuses(gates, batch, lock=True)
+            for name in batch:
                 gates.listing.relist(name, statuses.get(name))
 
 
-def _intact(gates: Gates, names: Sequence[str], *, lock: bool = False) -> dict[str, Status]:
-    """One damaged history must not hide the other gates."""
-    try:
-        records, now = gates.load(names, lock=lock), gates.now()
-    except PayneError:
-        if len(names) == 1:
-            return {}
-        return {n: s for name in names for n, s in _intact(gates, [name], lock=lock).items()}
+def _statuses(gates: Gates, names: Sequence[str], *, lock: bool = False) -> dict[str, Status]:
+    records, now = gates.load_intact(names, lock=lock), gates.now()
     return {each.gate.name: assess(each.gate, each.evidence, each.reading, now) for each in records}

@@ -54,5 +54,7 @@ def _check_alone(workspace: Workspace, name: str) -> str:
         # Its evidence now ages, and so the gate closes by itself.
         _log.error("check_failed", extra={"fields": {"gate": name, "error": repr(error)}})
         with workspace.store.writing() as gates:
+            if not gates.load_intact([name]):
+                gates.listing.relist(name, None)
             gates.watch.postpone(name, gates.now() + _AFTER_AN_ERROR)
         return "error"

@@ -42,6 +42,13 @@ class Impact(Struct):
     # A readable name for each owner, writer and removed consumer above.
     names: dict[str, str]
 
+    def assets(self) -> list[list[Consumer]]:
+        """The consumers, with siblings together."""
+        assets: dict[str, list[Consumer]] = {}
+        for each in self.consumers:
+            assets.setdefault(min((each.urn, *each.siblings)), []).append(each)
+        return list(assets.values())
+
 
 def impacts(graph: Graph, datasets: Collection[str]) -> Iterator[Impact]:
     graph.expand(datasets)

@@ -53,6 +53,9 @@ class Session:
         from payne.actions.workspace import Workspace
         from payne.store.gates import Store
 
+        named = self._database_url or os.environ.get("PAYNE_DATABASE_URL")
+        if os.environ.get("PAYNE_SERVER") and not named:
+            self.warn(["This command does not go through PAYNE_SERVER. It uses a local database."])
         store = Store(settings.database_url(self._database_url))
         self._cleanup.callback(store.database.close)
         return Workspace(store, self.catalog, self.progress)

@@ -71,7 +71,9 @@ def _work_on(status: Status, blocker: Finding, afterwards: str) -> str:
 
 def _failing(status: Status) -> str:
     failures = status.failures
-    consumers = [finding for finding in failures if finding.kind == "consumer"]
+    asset = status.context.evidence.asset
+    # A table and its dbt model are one consumer.
+    consumers = {min((f.urn, *asset(f.urn).siblings)) for f in failures if f.kind == "consumer"}
     others = [finding for finding in failures if finding.kind != "consumer"]
     said = []
     if consumers:

@@ -72,6 +72,16 @@ class Gates:
                 )
         return [found[name] for name in names]
 
+    def load_intact(self, names: Sequence[str], *, lock: bool = False) -> list[Record]:
+        """Leave out those whose history is damaged, so that one cannot stop work on the rest."""
+        try:
+            return self.load(names, lock=lock)
+        except PayneError:
+            if len(names) == 1:
+                return []
+        halves = names[: len(names) // 2], names[len(names) // 2 :]
+        return [record for half in halves for record in self.load_intact(half, lock=lock)]
+
     def snapshot(self, record: Record, number: int) -> Evidence:
         where = (t.snapshots.c.gate == record.gate.name, t.snapshots.c.number == number)
         text = self.connection.scalar(sa.select(t.snapshots.c.document).where(*where))

@@ -35,6 +35,12 @@ class Query(NamedTuple):
     only_mine: bool = False
 
 
+class Listed(NamedTuple):
+    name: str
+    state: State
+    is_mine: bool
+
+
 class Tally(NamedTuple):
     """Among the gates that match the text and the owner."""
 
@@ -86,10 +92,9 @@ class Listing:
             {row[0]: row[2] for row in found},
         )
 
-    def page(self, query: Query, now: datetime, offset: int, limit: int) -> dict[str, bool]:
-        """Each gate's name, in order, and whether it needs the person."""
+    def page(self, query: Query, now: datetime, offset: int, limit: int) -> list[Listed]:
         state, mine = _state(now), _is_mine(query, now).label("mine")
-        chosen = sa.select(_g.name, mine).where(*_matches(query))
+        chosen = sa.select(_g.name, state.label("state"), mine).where(*_matches(query))
         if query.state:
             chosen = chosen.where(state == query.state)
         if query.only_mine:
@@ -97,7 +102,7 @@ class Listing:
         urgency = sa.case({each: rank for rank, each in enumerate(_URGENCY)}, value=state)
         order = (mine.desc(), urgency, _g.deadline.asc().nulls_last(), _g.name)
         rows = self._connection.execute(chosen.order_by(*order).offset(offset).limit(limit))
-        return {row.name: bool(row.mine) for row in rows}
+        return [Listed(row.name, row.state, bool(row.mine)) for row in rows]
 
 
 def _state(now: datetime) -> sa.ColumnElement[str]:

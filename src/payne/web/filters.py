@@ -32,21 +32,22 @@ IDENTIFIED = {"declared": "name declared", "token": "personal token", "sso": "si
 
 _LAYOUT = re.compile(r"([\n\t]|\r\n)")
 _COMMAND = re.compile(r"`(payne [^`]*)`")
-# Messages are written for the command line. These parts have another name in a form.
+# Errors are written for the command line. These parts have another name in a form.
 _FOR_THE_WEB = {
-    " Say who you are with --as.": "",
-    "The form: ": "",
-    "`payne gate list` shows the gates in this database.": "",
-    "Give a --reason": "Give a reason",
-    "Give a --proof": "Give a proof",
-    " Add --until DATE.": "",
-    "Give a later --until.": "Give a later date.",
-    "--until:": "The end date:",
-    "with --sql FILE": "in the form",
-    "Say with --consumer": "Say",
-    "Add --dialect": "Choose the dialect",
-    "Check the name, and that --catalog holds its metadata.": "Check the name.",
-    "Give one of these urns, a longer name, or --platform and --env.": "Give one of these urns.",
+    r" (Say who you are with --as|Add --until DATE)\.$": "",
+    r"^`payne gate (list|show [^`]*)` (shows|lists) .*": "",
+    r"^Review it with `payne gate show .*": "This page shows it now. Review it, and approve again.",
+    r"^Name one with `payne gate revise .*": "Name one by revising the gate's terms.",
+    r"^The form: ": "",
+    r"^Give a --": "Give a ",
+    r"a later --until\.$": "a later date.",
+    r"^--until:": "The last day:",
+    r"^Give its SQL with --sql FILE": "Paste its SQL below",
+    r"with --sql FILE, or change": "below, or change",
+    r"^Say with --consumer": "Say",
+    r"Add --dialect\.$": "Give the dialect.",
+    r"(, in quotes on a command line|, and that --catalog holds its metadata)": "",
+    r", a longer name, or --platform and --env\.$": ", or a longer name.",
 }
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
@@ -63,13 +64,17 @@ def shown(value: Any) -> Any:
 
 def sentence(message: str) -> Markup:
     """A message of ours, with its commands set as code."""
-    for old, new in _FOR_THE_WEB.items():
-        message = message.replace(old, new)
     parts = _COMMAND.split(shown(message))
     return Markup().join(
         Markup("<code>{}</code>").format(part) if index % 2 else escape(part)
         for index, part in enumerate(parts)
     )
+
+
+def for_the_web(error: str) -> str:
+    for old, new in _FOR_THE_WEB.items():
+        error = re.sub(old, new, error)
+    return error
 
 
 def breakable(name: str) -> Markup:
@@ -113,6 +118,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "days_left": days_left,
     "diff_lines": diff_lines,
     "duration": format_duration,
+    "for_the_web": for_the_web,
     "listing": text.listing,
     "moment": text.moment,
     "name_of": urns.name_of,

@@ -31,12 +31,16 @@ class Seat(NamedTuple):
     is_approver: bool
     has_approved: bool
     is_alone: bool
+    is_needed: bool
 
 
 def seat_of(view: GateView, person: str) -> Seat:
     gate, signer = view.status.gate, identify(person, view.evidence.places)
     return Seat(
-        bool(signer.places), bool(approvals_by(gate, signer)), needs_another_approver(gate, signer)
+        bool(signer.places),
+        bool(approvals_by(gate, signer)),
+        needs_another_approver(gate, signer),
+        not set(signer.places).isdisjoint(view.status.missing),
     )
 
 
@@ -94,7 +98,7 @@ def _approval(view: GateView, person: str) -> Step:
     waiting = listing(view.gate.waiting_for)
     if seat.has_approved:
         return Step(f"You have approved. Ask {waiting} to review the evidence.")
-    if not seat.is_approver:
+    if not seat.is_needed:
         return Step(f"Ask {waiting} to review the evidence and approve.")
     if seat.is_alone:
         text = "You last changed the terms, so you cannot be the only approver. Add another."

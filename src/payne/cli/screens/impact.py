@@ -16,7 +16,7 @@ _CSV_COLUMNS = ("dataset", "consumer", "type", "name", "via", "production", "own
 
 
 def impact_screen(impact: Impact) -> RenderableType:
-    assets = _assets(impact)
+    assets = impact.assets()
     production = sum(any(each.production for each in asset) for asset in assets)
     summary = (
         f"{count(len(assets), 'direct consumer')}, {production:,} in production; "
@@ -56,7 +56,7 @@ def impacts_screen(impacts: Sequence[Impact]) -> RenderableType:
                 + ("" if any(each.exists for each in group) else " (never ingested)"),
                 ", ".join(platform_of(each.dataset) for each in group),
                 dataset_key(group[-1].dataset).env,
-                f"{len(_assets(group[0])):,}{'' if group[0].complete else ' or more'}",
+                f"{len(group[0].assets()):,}{'' if group[0].complete else ' or more'}",
                 f"{group[0].downstream:,}",
             )
             for group in ranked[:_MOST_ROWS]
@@ -95,14 +95,6 @@ def _inert(cell: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     cell = printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else cell
-
-
-def _assets(impact: Impact) -> list[list[Consumer]]:
-    """The consumers, with siblings as one."""
-    assets: dict[str, list[Consumer]] = {}
-    for consumer in impact.consumers:
-        assets.setdefault(min((consumer.urn, *consumer.siblings)), []).append(consumer)
-    return list(assets.values())
 
 
 def _row(impact: Impact, asset: list[Consumer]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from payne.actions import defining, previewing, viewing
-from payne.actions.gatefile import Written, keys_of, validate
+from payne.actions.gatefile import Written, keys_of
 from payne.actions.viewing import GateView
 from payne.actions.workspace import Actor, Workspace
 from payne.errors import PayneError, RefusedError
@@ -18,8 +18,6 @@ from payne.web.pages.forms import Posted
 from payne.web.pages.gate import back_to_gate
 from payne.web.rendering import render
 from payne.web.site import ThisWorkspace
-
-_SOURCE = "The form"
 
 router = APIRouter()
 
@@ -57,7 +55,7 @@ def ask_terms(
 @router.post("/new/terms")
 def create(request: Request, visitor: Editor, workspace: ThisWorkspace, form: Posted) -> Response:
     try:
-        written = validate(terms_form.keys_from(form.fields, {}), _SOURCE)
+        written = terms_form.validated(terms_form.keys_from(form.fields, {}))
         if form["do"] == "preview":
             previewed = previewing.preview(workspace, written, visitor.actor)
             return render(request, "new.html", **_form(previewed, form.fields), whole=True)
@@ -88,7 +86,7 @@ def revise(
                 "Not revised: someone changed the gate after you opened this form.",
                 "Open the form again from the gate's page, so that their change is not undone.",
             )
-        return validate(terms_form.keys_from(form.fields, keys), _SOURCE)
+        return terms_form.validated(terms_form.keys_from(form.fields, keys))
 
     try:
         outcome = defining.revise(workspace, name, rewrite, visitor.actor)
@@ -102,7 +100,7 @@ def _sketch(workspace: Workspace, actor: Actor, typed: dict[str, str]) -> GateVi
     """A gate on these datasets before anyone has named it, its owner or its approvers."""
     keys = {key: typed.get(key, "") for key in ("dataset", "replacement")}
     keys |= {"name": "new", "owner": actor.name, "approvers": actor.name}
-    return previewing.preview(workspace, validate(keys, _SOURCE), actor)
+    return previewing.preview(workspace, terms_form.validated(keys), actor)
 
 
 def _form(view: GateView | None, typed: dict[str, str]) -> dict[str, Any]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from payne.actions.gatefile import GateSpec
+from payne.actions.gatefile import GateSpec, Written, validate
 from payne.actions.viewing import GateView
-from payne.rules.mapping import mapped_name
+from payne.errors import PayneError
+from payne.rules.mapping import Suggestion, mapped_name
 from payne.rules.people import GROUP, USER
 from payne.rules.urns import table_name
 
@@ -24,13 +25,26 @@ DEFAULTS = {
 }
 
 
+# The label of each field whose key would not tell a person which one is meant.
+_LABELS = {
+    "name": "Gate name",
+    "quiet_days": "Days with no reads",
+    "ignore_readers": "Readers to ignore",
+    "recheck_every": "Recheck every",
+    "max_evidence_age": "A read counts for",
+    "max_unverified": "Approvals survive an outage of",
+    "max_catalog_age": "The catalog's metadata may be as old as",
+}
+_SOURCE = "The form"
+
+
 class ColumnRow(NamedTuple):
     old: str
     type: str
     new: str
     dropped: bool
-    # Why `new` is suggested, until it is part of the terms.
-    why: tuple[str, ...]
+    # Only shown: a revision must not adopt a guess that nobody typed.
+    suggestion: Suggestion | None
 
 
 def fields_of(keys: Mapping[str, Any]) -> dict[str, str]:
@@ -51,6 +65,8 @@ def keys_from(fields: Mapping[str, str], present: Mapping[str, Any]) -> dict[str
     for name, text in fields.items():
         if name.startswith(_RENAMED):
             old = name.removeprefix(_RENAMED)
+            if _DROPPED + old in fields and text.strip():
+                raise PayneError(f"{old} has a new name, and is also dropped. Choose one.")
             columns[old] = None if _DROPPED + old in fields else text.strip()
             if columns[old] == "":
                 del columns[old]
@@ -59,6 +75,19 @@ def keys_from(fields: Mapping[str, str], present: Mapping[str, Any]) -> dict[str
         elif name in GateSpec.model_fields and name not in (*_FLAGS, "columns"):
             keys[name] = text.strip()
     return keys | {"columns": columns}
+
+
+def validated(keys: dict[str, Any]) -> Written:
+    try:
+        return validate(keys, _SOURCE)
+    except PayneError as error:
+        faults = (line.removeprefix(f"{_SOURCE}: ").partition(": ") for line in error.lines)
+        raise PayneError(
+            *(
+                _LABELS.get(key, key[:1].upper() + key[1:]) + colon + rest
+                for key, colon, rest in faults
+            )
+        ) from None
 
 
 def first_fields(view: GateView) -> dict[str, str]:
@@ -86,10 +115,13 @@ def column_rows(view: GateView | None, fields: Mapping[str, str]) -> list[Column
         wanted = {old: mapped_name(old, view.terms.columns) for old in types}
         listed += (old for old, new in wanted.items() if new and new.casefold() not in names)
         suggested = {each.old: each for each in view.gate.suggested_columns}
-    rows = []
-    for old in sorted(set(listed))[:_MOST_COLUMNS]:
-        guess = suggested.get(old)
-        new = fields.get(_RENAMED + old, guess.new if guess else "")
-        why = guess.why if guess and guess.new == new else ()
-        rows.append(ColumnRow(old, types.get(old, ""), new, _DROPPED + old in fields, why))
-    return rows
+    return [
+        ColumnRow(
+            old,
+            types.get(old, ""),
+            fields.get(_RENAMED + old, ""),
+            _DROPPED + old in fields,
+            suggested.get(old),
+        )
+        for old in sorted(set(listed))[:_MOST_COLUMNS]
+    ]

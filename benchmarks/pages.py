@@ -1,0 +1,61 @@
+"""Pages over HTTP with many gates. Run: python -m benchmarks.pages [sqlite|postgresql] [GATES]"""
+
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+
+from benchmarks.worker import open_gates
+from payne.actions import defining
+from payne.actions.gatefile import validate
+from payne.actions.workspace import Actor, Workspace
+from payne.catalog.files import FileCatalog
+from payne.store.gates import Store
+from tests.support import metadata as m
+from tests.support import postgres
+from tests.support.servers import running
+from tests.support.world import Folder
+
+TIMES = 30
+PATHS = ("/gates", "/gates?q=t12&state=open", "/gates?page=300", "/gates/t7", "/gates/busy")
+
+
+def measure(path, url, number):
+    folder = Folder(path / "metadata")
+    catalog = FileCatalog([folder.path])
+    workspace = Workspace(Store(url), lambda: catalog)
+    charts = [m.chart(m.OLD, urn=f"urn:li:chart:(looker,c{n})") for n in range(500)]
+    folder.ingest(m.baseline(), charts)
+    keys = {"name": "busy", "dataset": m.OLD, "owner": "finance", "approvers": ["lead"]}
+    defining.create(workspace, [validate(keys, "benchmark")], Actor("author"))
+    open_gates(workspace, folder, [f"t{n}" for n in range(number - 1)], 300)
+    flags = ("--catalog", folder.path, "--database-url", url, "--as", "author")
+    with running("serve", *flags) as served, httpx.Client(base_url=served.url) as client:
+        client.get(served.link, follow_redirects=True)
+        print(f"{number:,} gates; `busy` has 500 consumers. Milliseconds, of {TIMES} requests:")
+        for page in PATHS:
+            times = [timed(client, page) for _ in range(TIMES)]
+            print(f"  {page:26} median {statistics.median(times):4.0f}  longest {max(times):4.0f}")
+
+
+def timed(client, page):
+    began = time.perf_counter()
+    client.get(page).raise_for_status()
+    return 1_000 * (time.perf_counter() - began)
+
+
+def main(kind="sqlite", number="10000"):
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        url = f"sqlite:///{path / 'payne.db'}"
+        if kind == "postgresql":
+            url = stack.enter_context(postgres.server()).new_database()
+        measure(path, url, int(number))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
