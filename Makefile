@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup sdk demo test lint constraints
+.PHONY: setup sdk demo test lint eval constraints
 
 setup: $(READY)
 
@@ -31,6 +31,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# Asks a real model about a dozen gates. See docs/agent.md.
+eval: setup
+	$(BIN)/python -m evals
 
 # Pin what is installed in .venv now.
 constraints:

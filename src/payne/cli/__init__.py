@@ -10,8 +10,10 @@ import typer
 
 from payne import __version__
 from payne.cli import (
+    agents,
     demo,
     doctor,
+    explain,
     gate,
     gate_decisions,
     gate_terms,
@@ -32,6 +34,9 @@ app.command()(whoami.whoami)
 app.command()(doctor.doctor)
 app.command()(worker.worker)
 app.command()(serve.serve)
+app.command()(explain.explain)
+app.command()(agents.mcp)
+app.add_typer(agents.skill, name="skill")
 app.add_typer(demo.app, name="demo")
 app.add_typer(receipt.app, name="receipt")
 app.add_typer(patch.app, name="patch")

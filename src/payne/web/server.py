@@ -12,6 +12,7 @@ from payne.errors import PayneError
 from payne.monitor import telling
 from payne.monitor.jobs import Jobs
 from payne.web.app import create_app
+from payne.web.rendering import templates
 from payne.web.site import Site
 
 _STOP_SECONDS = 5
@@ -54,6 +55,9 @@ def serve(
         timeout_graceful_shutdown=_STOP_SECONDS,
     )
     server = uvicorn.Server(config)
+    # Compiled now, so that the first visitor does not wait for it.
+    for name in templates.list_templates():
+        templates.get_template(name)
     # Uvicorn raises its signal again when it has stopped, which would skip the clean-up.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))

@@ -1,14 +1,15 @@
-"""Questions that are not about one gate."""
+"""Questions whose answers change no gate."""
 
 from typing import Annotated
 
 from fastapi import Query, Response
 from msgspec.structs import asdict
 
-from payne.actions import impact, verifying, viewing
+from payne.actions import explaining, impact, verifying, viewing
 from payne.catalog.impact import Impact
+from payne.prose.explanation import Explanation
 from payne.store.credentials import Role
-from payne.web.access import Viewer
+from payne.web.access import Editor, Viewer
 from payne.web.api.answers import answer
 from payne.web.api.bodies import RawBody
 from payne.web.api.openapi import api_router, shape
@@ -43,6 +44,18 @@ def dataset_impact(
 def verify_receipt(_: Viewer, receipt: RawBody) -> Response:
     """Check a receipt's hashes and run the rules again. The status is 200: look at `valid`."""
     return answer(verifying.verify_bytes(receipt, "The request's body"))
+
+
+@router.get("/gates/{name}/explanation", openapi_extra=shape(Explanation))
+def explanation(_: Viewer, workspace: ThisWorkspace, name: str) -> Response:
+    """A model's stored text for the present evidence, or else the rules'. It calls no model."""
+    return answer(explaining.current(workspace, viewing.view(workspace, name)))
+
+
+@router.post("/gates/{name}/explain", openapi_extra=shape(Explanation))
+def explain(_: Editor, workspace: ThisWorkspace, name: str, again: bool = False) -> Response:
+    """Ask the server's model, if it has one. If that fails, the rules answer: see `source`."""
+    return answer(explaining.explain(workspace, name, again=again))
 
 
 @router.get("/whoami", openapi_extra=shape(Caller))

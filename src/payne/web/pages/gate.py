@@ -4,7 +4,7 @@ import json
 
 from fastapi import APIRouter, Request, Response
 
-from payne.actions import checking, publishing, viewing
+from payne.actions import checking, explaining, publishing, viewing
 from payne.actions.gatefile import as_gate_file
 from payne.actions.workspace import Outcome
 from payne.errors import NotFoundError
@@ -26,7 +26,9 @@ def back_to_gate(outcome: Outcome, done: str) -> Response:
 
 @router.get("")
 def show(request: Request, _: Viewer, workspace: ThisWorkspace, name: str) -> Response:
-    return render(request, "gate.html", view=viewing.view(workspace, name))
+    view = viewing.view(workspace, name)
+    told, model = explaining.current(workspace, view), explaining.model_name()
+    return render(request, "gate.html", view=view, explanation=told, model=model)
 
 
 @router.get("/findings")
@@ -73,6 +75,12 @@ def export(_: Viewer, workspace: ThisWorkspace, name: str) -> Response:
 def check(visitor: Viewer, workspace: ThisWorkspace, name: str) -> Response:
     outcome = checking.check(workspace, name, visitor.actor)
     return back_to_gate(outcome, f"Checked just now: {outcome.gate.label}.")
+
+
+@router.post("/explain")
+def explain(_: Editor, workspace: ThisWorkspace, name: str) -> Response:
+    explaining.explain(workspace, name, again=True)
+    return redirect(f"/gates/{name}#explanation")
 
 
 @router.post("/publish")

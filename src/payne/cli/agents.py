@@ -1,0 +1,38 @@
+"""payne mcp and payne skill: what a coding agent works with."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from payne.cli import options as o
+from payne.cli.session import session
+
+skill = o.group("The skill that takes a coding agent through retiring a dataset.")
+
+
+def mcp(actor: o.As = None, catalog: o.Catalog = None, database_url: o.DatabaseUrl = None) -> None:
+    """Serve MCP on standard input and output. No tool approves, waives, applies or retires."""
+    with session(False, catalog, database_url, actor) as run:
+        from payne.actions import settings
+        from payne.actions.workspace import Actor, Workspace
+        from payne.mcp.server import build
+
+        opened = cache(lambda: settings.open_catalog(catalog or ()))
+        agent = Actor(f"{run.actor.name} (through MCP)")
+        build(lambda: Workspace(run.workspace.store, opened), opened, agent).run()
+
+
+@skill.command()
+def install(
+    folder: Annotated[Path, typer.Argument(help="The folder that your agent reads skills from.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace a copy that differs.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Copy the skill safe-dataset-deprecation into a folder of skills."""
+    with session(as_json) as run:
+        from payne.actions.skills import install_skill
+
+        path = install_skill(folder.expanduser(), force=force)
+        run.show({"path": str(path)}, lambda: f"Installed {path}")
