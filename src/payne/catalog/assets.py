@@ -16,6 +16,9 @@ from payne.rules.urns import name_of, plain_path, platform_of, split_column
 from payne.rules.values import digest
 from payne.sql.mentions import reads, words
 
+_MOST_WITH_SQL = 20
+_MOST_SQL_CHARACTERS = 4000
+
 
 def names_any(graph: Graph, urn: str, tables: Iterable[str]) -> bool:
     """Whether the entity's own definition mentions one of these datasets."""
@@ -113,6 +116,8 @@ def describe_assets(
         )
     for urn in (*live, *(former.urn for former in facts.formers)):
         assets[urn] = _with_sql(graph, assets.get(urn) or _plain(graph, urn), urn, facts)
+    for urn in _highest_ranking(facts, assets):
+        assets[urn] = replace(assets[urn], sql=_sql_excerpt(graph, urn, members))
     for urn in (dataset, *replacement):
         assets[urn] = replace(assets[urn], schema=schema_digest(graph, urn))
     owners = {owner for asset in assets.values() for owner in asset.owners}
@@ -123,6 +128,26 @@ def describe_assets(
     }
     assets[dataset] = replace(assets[dataset], labels=tuple(sorted(labels)))
     return {urn: _plain(graph, urn) for urn in owners} | assets
+
+
+def _highest_ranking(facts: Facts, assets: dict[str, Asset]) -> list[str]:
+    """The direct consumers that have a definition, in the order in which they would block."""
+    members = set(facts.members)
+    ranked = sorted(
+        (-asset.production_behind - (not each.excused_env), -asset.use, each.urn)
+        for each in facts.consumers
+        if not each.removed and members.intersection(each.upstreams)
+        if (asset := assets[each.urn]).definitions
+    )
+    return [urn for _, _, urn in ranked[:_MOST_WITH_SQL]]
+
+
+def _sql_excerpt(graph: Graph, urn: str, members: Group) -> str:
+    texts = (
+        describe.definition(graph[each]) for each in (urn, *sorted(graph.group(urn) - members))
+    )
+    text = next(filter(None, texts), "").strip()
+    return text if len(text) <= _MOST_SQL_CHARACTERS else f"{text[: _MOST_SQL_CHARACTERS - 1]}…"
 
 
 def _with_sql(graph: Graph, asset: Asset, urn: str, facts: Facts) -> Asset:

@@ -139,6 +139,8 @@ class Asset(Value, frozen=True):
     use: int = 0
     dashboard: str = ""
     nearest_owned: str = ""
+    # The start of its definition, for explanations. Only the highest-ranking consumers have it.
+    sql: str = ""
 
 
 class Evidence(Value, frozen=True):
