@@ -1,6 +1,9 @@
 """Preparing a patch for a consumer that blocks a gate."""
 
+from collections.abc import Mapping
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from payne.actions import checking
 from payne.actions.patching import PatchOutcome, outcome_of, sandbox_of
@@ -14,9 +17,12 @@ from payne.errors import PayneError, RefusedError
 from payne.rules import patch_decisions
 from payne.rules.decisions import require_live
 from payne.rules.draft import Draft
+from payne.rules.evidence import Evidence
 from payne.rules.findings import Finding
 from payne.rules.mapping import suggest
 from payne.rules.patches import Basis, PatchCheck, PatchProposed, basis_of
+from payne.rules.state import Status
+from payne.rules.terms import Terms
 from payne.rules.urns import name_of, platform_of
 from payne.sql.model import PatchResult, Rows
 from payne.sql.patch import prepare as prepare_sql
@@ -47,7 +53,9 @@ def prepare(
     urn = _consumer(before, consumer, needs_sql=sql is None).urn
     label = path_for_diff(file) if file else f"{name_of(urn).rpartition('.')[2]}.sql"
     workspace.progress("Preparing and checking the patch")
-    original, basis, result = _patch(workspace, before, urn, sql, label, rows, dialect)
+    original, basis, result = _patch(
+        workspace, before.gate.terms, before.evidence, urn, sql, label, rows, dialect
+    )
     if result.outcome == "refused" or basis != basis_of(urn, before.gate.terms, before.evidence):
         changed = "The catalog changed while the patch was prepared. Run the command again."
         raise RefusedError(
@@ -81,6 +89,31 @@ def prepare(
         for each in (suggest(draft.evidence, draft.gate.terms.columns) if proposal.failed else ())
     ]
     return outcome_of(shown, patch_id, warnings=hints)
+
+
+def try_mapping(
+    workspace: Workspace, status: Status, columns: Mapping[str, str]
+) -> tuple[str, tuple[PatchCheck, ...]]:
+    """The first blocking consumer that has SQL, and the checks of its patch under these columns.
+
+    Nothing is recorded. Raises PayneError if the checks cannot be run.
+    """
+    evidence, offered = status.context.evidence, status.context.evidence.facts.replacement
+    if offered is None or not offered.is_usable:
+        raise RefusedError("The gate has no usable replacement.")
+    blocking = (finding.urn for finding in status.findings if finding.kind == "consumer")
+    urn = next((each for each in blocking if evidence.asset(each).has_sql), None)
+    if urn is None:
+        raise RefusedError("No consumer that blocks the gate has SQL in the catalog.")
+    if workspace.catalog().name != status.gate.catalog:
+        raise RefusedError("The gate belongs to another catalog than the one that is set.")
+    terms = replace(status.gate.terms, columns={**status.gate.terms.columns, **columns})
+    _, basis, result = _patch(workspace, terms, evidence, urn, None, "consumer.sql", None, None)
+    if result.outcome == "refused":
+        raise RefusedError(f"{_NO_PATCH} for {evidence.name(urn)}. {result.reason}")
+    if basis != basis_of(urn, terms, evidence):
+        raise RefusedError("The catalog has changed since the gate was last checked.")
+    return urn, tuple(PatchCheck(each.id, each.result, each.detail) for each in result.checks)
 
 
 def _consumer(draft: Draft, wanted: str | None, *, needs_sql: bool) -> Finding:
@@ -140,14 +173,15 @@ def _named(draft: Draft, blocking: list[Finding], wanted: str) -> Finding:
 
 def _patch(
     workspace: Workspace,
-    draft: Draft,
+    terms: Terms,
+    evidence: Evidence,
     consumer: str,
     sql: str | None,
     label: str,
     rows: Rows | None,
     dialect: str | None,
 ) -> tuple[str, Basis, PatchResult]:
-    terms, catalog = draft.gate.terms, workspace.catalog()
+    catalog = workspace.catalog()
     assert terms.replacement is not None
     with catalog.read() as reader:
         graph = Graph(reader)
@@ -158,9 +192,9 @@ def _patch(
         texts = (describe.definition(graph[urn]) for urn in holders if describe.has_sql(graph[urn]))
         original = next(texts, None) if sql is None else sql
         if original is None:
-            whom = draft.evidence.whom_to_ask(consumer) or "whoever runs it"
+            whom = evidence.whom_to_ask(consumer) or "whoever runs it"
             raise RefusedError(
-                f"{_NO_PATCH}: the catalog has no SQL for {draft.evidence.label(consumer)}.",
+                f"{_NO_PATCH}: the catalog has no SQL for {evidence.label(consumer)}.",
                 f"Give its SQL with --sql FILE, or ask {whom} to change it by hand.",
             )
         move, schemas = catalog_inputs(
@@ -176,7 +210,7 @@ def _patch(
             definition_digests(graph, consumer),
             schema_digest(graph, terms.dataset),
             schema_digest(graph, terms.replacement),
-            basis_of(consumer, terms, draft.evidence).mapping,
+            basis_of(consumer, terms, evidence).mapping,
         )
     if rows is None and (sandbox := sandbox_of(workspace, consumer)):
         rows = {table: held for table, held in sandbox.rows().items() if table in schemas}

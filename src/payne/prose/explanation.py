@@ -1,105 +1,219 @@
 """Why a gate reads as it does, as the rules tell it. The field names are public JSON keys."""
 
+from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from payne.rules.advice import advise
+from payne.rules.evidence import fingerprint
 from payne.rules.findings import Finding
-from payne.rules.mapping import Suggestion, suggest
-from payne.rules.state import Status
+from payne.rules.mapping import suggest
+from payne.rules.patches import PatchCheck
+from payne.rules.state import Status, stale_catalog, stale_evidence
 from payne.text import count, listing, moment
 
 _MOST_CITED = 10
 
+# By the kind of the blocker, and failing that by its condition.
+_QUESTIONS = {
+    "consumer": "Is {name} still needed, or can it be retired too?",
+    "twin": "Is {name} the same table as {dataset}?",
+    "vanished": "Did {name} move, or did the catalog only lose its lineage?",
+    "writer": "Does anything else depend on {name} running?",
+    "owner": "Who answers for {dataset} now, and do they agree to the shutdown?",
+    "column_missing": "Does anyone still need the column that the replacement lacks?",
+    "column_type": "Can every consumer take the column's new type?",
+    "column_untyped": "Do the two columns hold the same type in the warehouse?",
+    "no_schema": "Why does ingestion give no schema for {name}?",
+    "replacement_ready": "Is {replacement} the right table to move to?",
+    "no_recent_reads": "Do the reads of {dataset} come from people, or from a profiler or backup?",
+    "no_code_references": "Does the code that names {dataset} still run?",
+}
 
-class Explanation(Struct):
+
+class ProposedColumn(Struct):
+    """Decides nothing until a person puts it in the gate's `columns`."""
+
+    old: str
+    new: str
+    why: tuple[str, ...]
+    # The seven checks on the blocker's SQL, for a model's proposal.
+    checks: tuple[PatchCheck, ...] = ()
+    # Why they were not run on it.
+    unchecked: str = ""
+
+
+class Explanation(Struct, kw_only=True):
+    """Has no state: whoever shows it takes that from the gate."""
+
     summary: str
     citations: list[str]
+    source: Literal["model", "rules"] = "rules"
     questions: list[str]
     # A draft for the owner of what blocks. Payne never sends it.
     message: str
-    columns: list[Suggestion]
-    source: Literal["model", "rules"] = "rules"
+    columns: list[ProposedColumn]
+    model: str | None = None
+    # Why the rules wrote it.
+    note: str = ""
+    fingerprint: str
+    gate: str
+    written_at: datetime
+
+
+def blocker_of(status: Status) -> Finding | None:
+    return status.findings[0] if status.findings and not status.gate.is_cancelled else None
 
 
 def explain(status: Status) -> Explanation:
-    gate, evidence = status.gate, status.context.evidence
-    blocker = status.findings[0] if status.findings and not gate.is_cancelled else None
+    gate, evidence, blocker = status.gate, status.context.evidence, blocker_of(status)
     cited = [finding.urn for finding in status.findings[:_MOST_CITED]] if blocker else []
     if blocker:
-        cited[1:1] = (*blocker.related, evidence.asset(blocker.urn).dashboard)
+        cited[1:1] = (*blocker.related[:_MOST_CITED], evidence.asset(blocker.urn).dashboard)
     cited += (gate.terms.dataset, gate.terms.replacement or "")
+    columns = [ProposedColumn(s.old, s.new, s.why) for s in suggest(evidence, gate.terms.columns)]
     return Explanation(
-        " ".join(_summary(status, blocker)),
-        list(dict.fromkeys(filter(None, cited))),
-        list(_questions(status, blocker)),
-        _message(status, blocker) if blocker and blocker.kind == "consumer" else "",
-        suggest(evidence, gate.terms.columns),
+        summary=" ".join(_summary(status, blocker)),
+        citations=list(dict.fromkeys(filter(None, cited))),
+        questions=[] if gate.is_cancelled else list(_questions(status, blocker, columns)),
+        message=_message(status, blocker) if blocker else "",
+        columns=columns,
+        fingerprint=fingerprint(gate.revision, gate.terms, evidence),
+        gate=gate.name,
+        written_at=status.context.now,
     )
 
 
 def _summary(status: Status, blocker: Finding | None) -> Iterator[str]:
-    evidence, withdrawal = status.context.evidence, status.gate.invalidation
-    if status.state == "invalidated" and withdrawal:
-        names = listing(a.by for a in status.gate.approvals if a.seq in withdrawal.approvals)
-        yield f"{names} approved the shutdown, and that no longer stands. {withdrawal.message}"
-        yield f"This was first seen at {moment(withdrawal.first_seen)}."
-    else:
-        yield advise(status).reason
+    opening = _opening(status, blocker)
+    yield opening
     if blocker is None:
+        yield from _outlook(status)
         return
-    if blocker.message not in (advise(status).reason, withdrawal and withdrawal.message):
+    if blocker.message not in opening:
         yield blocker.message
     if blocker.kind == "consumer":
-        behind = evidence.asset(blocker.urn).production_behind
+        yield from _stakes(status, blocker)
+    elif blocker.result == "unknown":
+        yield "What cannot be verified never counts as a pass."
+    if others := status.findings[1:]:
+        yield _remainder(status, others)
+
+
+def _opening(status: Status, blocker: Finding | None) -> str:
+    withdrawal = status.gate.invalidation
+    if status.state != "invalidated" or not withdrawal or not blocker:
+        return advise(status).reason
+    names = listing(a.by for a in status.gate.approvals if a.seq in withdrawal.approvals)
+    said = f"{names} approved the shutdown, and that no longer stands."
+    when = moment(withdrawal.first_seen)
+    if withdrawal.cause == "condition_failed" and withdrawal.findings[0].id == blocker.id:
+        # The blocker's own message follows, and says the rest.
+        what = "A new production consumer" if blocker.kind == "consumer" else "The cause"
+        is_news = blocker.kind != "consumer" or withdrawal.message != blocker.message
+        return f"{said} {what if is_news else 'The cause'} was first seen at {when}:"
+    return f"{said} The cause, first seen at {when}: {withdrawal.message} What fails now:"
+
+
+def _outlook(status: Status) -> Iterator[str]:
+    """What to know about a gate with no finding."""
+    gate, context = status.gate, status.context
+    if gate.ending:
+        return
+    if status.state == "unverified" and (stale_evidence(context) or stale_catalog(context)):
+        yield "No condition failed then, but a consumer may have appeared since."
+    if gate.invalidation and status.state == "awaiting_approval":
+        yield f"An earlier approval was withdrawn for good: {gate.invalidation.message}"
+    if waived := sum(f.waiver is not None for v in status.verdicts for f in v.findings):
+        yield f"This relies on waivers for {count(waived, 'finding')}."
+    if status.state == "open":
+        yield "It covers only what the catalog shows, and is withdrawn if a condition fails."
+
+
+def _stakes(status: Status, blocker: Finding) -> Iterator[str]:
+    evidence = status.context.evidence
+    asset = evidence.asset(blocker.urn)
+    if not asset.stale_edge:
+        behind = asset.production_behind
         further = f", and {count(behind, 'production asset')} behind it" if behind else ""
-        yield f"A shutdown now would break it{further}."
-    if others := len(status.findings) - 1:
-        yield f"It comes first of {others + 1:,} findings, by the production behind each, then use."
+        yield f"A shutdown now would break {asset.name}{further}."
+    if whom := evidence.whom_to_ask(blocker.urn):
+        yield f"Ask {whom}."
+    group = {blocker.urn, *asset.siblings}
+    patches = [patch for patch in status.gate.patches if patch.proposal.consumer in group]
+    if patches and (latest := patches[-1]).state != "verified":
+        failed = listing(c.id for c in latest.proposal.checks if c.result == "fail")
+        verdict = f", and fails the checks on {failed}" if failed else ""
+        yield f"Its patch is {latest.state}{verdict}."
 
 
-def _questions(status: Status, blocker: Finding | None) -> Iterator[str]:
+def _remainder(status: Status, others: list[Finding]) -> str:
+    consumers = [status.context.evidence.label(f.urn) for f in others if f.kind == "consumer"]
+    parts = [f"{count(len(consumers), 'consumer')}, led by {consumers[0]}"] if consumers else []
+    if len(consumers) == 1:
+        parts = [f"the consumer {consumers[0]}"]
+    rest = Counter(finding.condition for finding in others if finding.kind != "consumer")
+    parts += (f"{count(n, 'finding')} under {condition}" for condition, n in rest.items())
+    return f"Still to resolve after it: {'; '.join(parts)}."
+
+
+def _questions(
+    status: Status, blocker: Finding | None, columns: list[ProposedColumn]
+) -> Iterator[str]:
     evidence, terms = status.context.evidence, status.gate.terms
     dataset = evidence.name(terms.dataset)
-    if blocker and blocker.kind == "consumer":
+    if blocker and blocker.waivable == "never":
+        yield "What keeps the catalog from giving a whole answer?"
+    elif blocker:
         name = evidence.name(blocker.urn)
-        if not evidence.whom_to_ask(blocker.urn):
+        if blocker.kind == "consumer" and not evidence.whom_to_ask(blocker.urn):
             yield f"Who runs {name}? The catalog names no owner."
-        yield f"Is {name} still needed, or can it be retired too?"
-    elif blocker and blocker.kind in _QUESTIONS:
-        yield _QUESTIONS[blocker.kind].format(name=evidence.name(blocker.urn), dataset=dataset)
-    for each in suggest(evidence, terms.columns)[:5]:
+        if question := _QUESTIONS.get(blocker.kind) or _QUESTIONS.get(blocker.condition):
+            replacement = evidence.name(terms.replacement) if terms.replacement else ""
+            yield question.format(name=name, dataset=dataset, replacement=replacement)
+    for each in columns[:5]:
         yield f"Does {each.new} mean the same as {each.old}?"
-    if not status.gate.is_cancelled:
-        yield f"Does anything that the catalog does not ingest read {dataset}?"
-
-
-_QUESTIONS = {
-    "twin": "Is {name} the same table as {dataset}?",
-    "vanished": "Did {name} move, or did the catalog only lose its lineage?",
-    "writer": "Does anything else depend on {name} running?",
-}
+    yield f"Does anything that the catalog does not ingest read {dataset}?"
 
 
 def _message(status: Status, blocker: Finding) -> str:
     gate, evidence = status.gate, status.context.evidence
-    owners = listing(map(evidence.name, evidence.owners_to_ask(blocker.urn)))
+    if not (request := list(_request(status, blocker))):
+        return ""
+    about_replacement = blocker.condition == "replacement_ready" and gate.terms.replacement
+    owners = listing(map(evidence.name, evidence.owners_to_ask(about_replacement or blocker.urn)))
+    dataset = evidence.label(gate.terms.dataset)
     when = f" by {gate.settings.deadline}" if gate.settings.deadline else ""
-    lines = [
-        f"Hello{f' {owners}' if owners else ''},",
-        "",
-        f"We plan to retire {evidence.label(gate.terms.dataset)}{when}, and the catalog shows that "
-        f"{evidence.label(blocker.urn)} depends on it.",
-    ]
-    offered = evidence.facts.replacement
-    if gate.terms.replacement and offered and offered.is_usable:
-        lines.append(f"Could you move it to {evidence.label(gate.terms.replacement)}?")
-        lines += (
-            f"- {old} is now {new}." if new else f"- {old} has no counterpart."
-            for old, new in sorted(gate.terms.columns.items())[:20]
-        )
-    else:
-        lines.append("Could you tell us what it needs from that table?")
-    return "\n".join([*lines, "If it is no longer in use, please tell us."])
+    plan = f"We have retired {dataset}." if gate.ending else f"We plan to retire {dataset}{when}."
+    return "\n".join([f"Hello{f' {owners}' if owners else ''},", "", plan, *request])
+
+
+def _request(status: Status, blocker: Finding) -> Iterator[str]:
+    """Nothing, if the finding is for the gate's own people to settle."""
+    evidence, terms = status.context.evidence, status.gate.terms
+    label, offered = evidence.label(blocker.urn), evidence.facts.replacement
+    if blocker.kind == "consumer" and evidence.asset(blocker.urn).stale_edge:
+        yield f"{label} seems to have moved off it, but the catalog still has the old lineage."
+        yield "Could you confirm the move, and have its lineage ingested again?"
+    elif blocker.kind == "consumer":
+        yield f"The catalog shows that {label} depends on it."
+        if terms.replacement and offered and offered.is_usable:
+            yield f"Could you move it to {evidence.label(terms.replacement)}?"
+            for old, new in sorted(terms.columns.items())[:20]:
+                yield f"- {old} is now {new}." if new else f"- {old} has no counterpart."
+        else:
+            yield "Could you tell us what it needs from that table?"
+        yield "If it is no longer in use, please tell us."
+    elif blocker.kind == "vanished":
+        yield f"{label} used to read it, and the catalog no longer shows what it reads."
+        yield "Could you tell us whether it has moved or been removed?"
+    elif blocker.kind == "writer":
+        yield f"{label} still writes it. Could you stop that job?"
+    elif blocker.kind == "owner" and evidence.facts.owners:
+        yield "The catalog now names you as its owner. Do you agree, and will you take this over?"
+    elif blocker.condition == "replacement_ready" and blocker.result == "fail":
+        yield blocker.message
+        yield "Could you help us settle that before consumers move?"

@@ -145,3 +145,13 @@ credentials = Table(
     Column("revoked_at", Moment),
     Index("credentials_by_name", "kind", "name"),
 )
+
+# The last answer to asking a model about each gate. It is no part of the history.
+explanations = Table(
+    "explanations",
+    metadata,
+    Column("gate", Text, ForeignKey("gates.name"), primary_key=True),
+    # A digest of what it was written for.
+    Column("situation", Text, nullable=False),
+    Column("document", Text, nullable=False),
+)

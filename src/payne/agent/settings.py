@@ -1,0 +1,70 @@
+"""Which model to ask, where, and for how long."""
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from payne.errors import PayneError
+
+_DEFAULT_URLS = {
+    "gemini": "https://generativelanguage.googleapis.com",
+    "ollama": "http://127.0.0.1:11434",
+}
+_KEY_VARIABLES = {"gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "ollama": ("OLLAMA_API_KEY",)}
+_DEFAULT_SECONDS = 60
+_MOST_SECONDS = 3600
+
+
+class ModelError(PayneError):
+    """The model gave nothing usable. The message never quotes a server, a model or a key."""
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    provider: str
+    name: str
+    # Without the API's version.
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+    seconds: float
+
+
+def model_name() -> str | None:
+    return os.environ.get("PAYNE_MODEL", "").strip() or None
+
+
+def read_settings() -> ModelSettings:
+    provider, _, name = (model_name() or "").partition(":")
+    if provider not in _DEFAULT_URLS or not name or " " in name or not name.isprintable():
+        raise ModelError("PAYNE_MODEL cannot be read. Set it to gemini:NAME or ollama:NAME.")
+    keys = (os.environ.get(variable, "").strip() for variable in _KEY_VARIABLES[provider])
+    key, url = next(filter(None, keys), ""), _url(provider)
+    if not key and url == _DEFAULT_URLS["gemini"]:
+        raise ModelError("Gemini needs a key. Set GEMINI_API_KEY.")
+    # Both clients insist on a key, though a local server or a gateway may need none.
+    return ModelSettings(provider, name, url, key or "none", _seconds())
+
+
+def _url(provider: str) -> str:
+    url = os.environ.get("PAYNE_MODEL_URL", "").strip().rstrip("/") or _DEFAULT_URLS[provider]
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise ModelError("PAYNE_MODEL_URL cannot be read. Set it to an http:// or https:// URL.")
+    return url.removesuffix("/v1").removesuffix("/v1beta")
+
+
+def _seconds() -> float:
+    text = os.environ.get("PAYNE_MODEL_TIMEOUT", "").strip().removesuffix("s")
+    try:
+        seconds = float(text or _DEFAULT_SECONDS)
+    except ValueError:
+        seconds = 0
+    if not 0 < seconds <= _MOST_SECONDS:
+        raise ModelError(
+            f"PAYNE_MODEL_TIMEOUT cannot be read. Set it to seconds, at most {_MOST_SECONDS}."
+        )
+    return seconds
