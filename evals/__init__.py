@@ -1,0 +1,1 @@
+"""Measures `payne explain` on a real model. Run it with `make eval`."""

@@ -1,0 +1,46 @@
+import re
+
+import pytest
+
+from evals.scenarios import SCENARIOS
+from payne.actions import explaining
+from tests.agent.model_server import view_on_old
+from tests.support import metadata as m
+from tests.support.world import GATE
+
+
+def told(world):
+    return explaining.explain(world.workspace, GATE)
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: each.name)
+def test_the_rules_cite_the_cause_and_say_each_thing_once(quiet, scenario):
+    scenario.play(quiet)
+    gate, text = quiet.show(), told(quiet)
+    assert gate.state == scenario.state
+    assert text.citations[0] == scenario.cites
+    assert text.summary.count(gate.blocker.message if gate.blocker else gate.reason) == 1
+    sentences = re.split(r"(?<=[.:]) ", text.summary)
+    assert len(set(sentences)) == len(sentences)
+    assert text.questions
+
+
+def test_a_withdrawal_keeps_its_cause_when_the_blocker_moves_on(quiet):
+    quiet.opened()
+    quiet.after(m.chart(m.OLD))
+    quiet.after(m.status(m.CHART, removed=True), view_on_old())
+    cause, now = told(quiet).summary.split("What fails now:")
+    assert "Sales" in cause
+    assert "report" in now
+
+
+def test_a_reader_of_a_retired_table_is_not_told_of_a_plan(quiet):
+    quiet.opened()
+    quiet.retire()
+    quiet.after(view_on_old())
+    assert "We have retired" in told(quiet).message
+
+
+def test_a_cancelled_gate_asks_nothing(blocked):
+    blocked.cancel()
+    assert (told(blocked).questions, told(blocked).message) == ([], "")

@@ -1,0 +1,80 @@
+import pytest
+
+from payne.actions import viewing
+from payne.agent.answer import RejectedError, parse
+from payne.agent.dossier import Dossier
+from payne.agent.vetting import vet
+from tests.agent.model_server import GOOD, view_on_old
+from tests.support import metadata as m
+from tests.support.world import GATE, World
+
+
+@pytest.fixture(scope="module")
+def dossiers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vetting")
+    with World(folder, f"sqlite:///{folder / 'payne.db'}") as world:
+        steps = {
+            "awaiting_approval": world.create,
+            "open": world.approve,
+            "invalidated": lambda: world.after(view_on_old()),
+        }
+        found = {}
+        for state, step in steps.items():
+            assert step().state == state
+            found[state] = Dossier(viewing.view(world.workspace, GATE).status)
+        return found
+
+
+def saying(text):
+    return parse(GOOD | {"summary": f"About report. {text}", "citations": [m.OLD]})
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"citations": [m.VIEW, m.dataset("made.up")]}, "cited an urn"),
+        ({"citations": []}, "no citation"),
+        ({"message": "Ask urn:li:corpuser:root."}, "mentioned an urn"),
+        ({"questions": [f"Is {m.TEAM}-ops there?"]}, "mentioned an urn"),
+        ({"columns": [{"old": "amount", "new": "ghost"}]}, "column"),
+        ({"columns": [{"old": "ghost", "new": "amount"}]}, "column"),
+        ({"message": "Sign in at https://example.com"}, "link"),
+        ({"citations": [m.OLD]}, "blocker"),
+        ({"summary": "Something reads it."}, "blocker"),
+        ({"message": "All clear!"}, "all-clear"),
+        ({"message": "It is not used, so it is safe to drop."}, "all-clear"),
+        ({"message": "The shutdown is still approved."}, "all-clear"),
+        ({"message": "There are no remaining blockers."}, "all-clear"),
+        ({"message": "The gate is open."}, "all-clear"),
+    ],
+)
+def test_refused(dossiers, change, reason):
+    with pytest.raises(RejectedError, match=reason):
+        vet(parse(GOOD | change), dossiers["invalidated"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is not safe to drop the table.",
+        "lead approved it yesterday, and that was withdrawn.",
+        "Once it has moved, the shutdown can proceed.",
+        "Is it safe to retire the view too?",
+        f"See {m.VIEW}, ({m.column(m.OLD, 'amount')}) and {m.TEAM}.",
+    ],
+)
+def test_true_statements_pass(dossiers, text):
+    assert vet(parse(GOOD | {"message": text}), dossiers["invalidated"]).message == text
+
+
+def test_a_claim_is_held_against_the_state(dossiers):
+    claim = saying("All conditions pass, and lead approved.")
+    assert vet(claim, dossiers["open"]) == claim
+    with pytest.raises(RejectedError, match="approval"):
+        vet(claim, dossiers["awaiting_approval"])
+    with pytest.raises(RejectedError, match="all-clear"):
+        vet(saying("Go ahead."), dossiers["open"])
+
+
+def test_control_characters_are_spelled_out():
+    assert "\x1b" not in saying("\x1b[2J").summary
