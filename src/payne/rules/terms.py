@@ -44,6 +44,7 @@ class Terms(Value, frozen=True):
     max_catalog_age: int | None
     allow_self_approval: bool
     waivers: tuple[Waiver, ...] = ()
+    repositories: tuple[str, ...] = ()
 
 
 class Settings(Value, frozen=True):
