@@ -3,7 +3,10 @@ import re
 import pytest
 
 from evals.scenarios import SCENARIOS
-from payne.actions import explaining
+from payne.actions import explaining, viewing
+from payne.agent.dossier import Dossier
+from payne.demo import stories
+from payne.demo.stage import open_stage
 from tests.agent.model_server import view_on_old
 from tests.support import metadata as m
 from tests.support.world import GATE
@@ -44,3 +47,12 @@ def test_a_reader_of_a_retired_table_is_not_told_of_a_plan(quiet):
 def test_a_cancelled_gate_asks_nothing(blocked):
     blocked.cancel()
     assert (told(blocked).questions, told(blocked).message) == ([], "")
+
+
+def test_a_failed_patch_is_named_and_its_rows_reach_no_model():
+    with open_stage(None, None, lambda _: None, simulated=True) as stage:
+        *_, last = stories.bad_migration(stage)
+        brief = Dossier(viewing.view(stage.workspace, last.gate.name).status).brief()
+    assert "EMEA" in last.gate.patches[0].checks[-1].detail
+    assert "fails the fixture check" in brief
+    assert "EMEA" not in brief

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 
-from payne.prose.explanation import blocker_of
-from payne.rules.advice import advise
+from payne.prose.explanation import blocker_of, explain
 from payne.rules.evidence import Column
 from payne.rules.findings import Finding
 from payne.rules.mapping import mapped_name, suggest
@@ -43,7 +42,7 @@ class Dossier:
         return _fenced(
             {
                 "state": LABELS[self.status.state],
-                "reason": one_line(advise(self.status).reason, 600),
+                "reason": one_line(explain(self.status).summary, 800),
                 "dataset": self._described(self._terms.dataset, 200),
                 "replacement": self._terms.replacement,
                 "deadline": gate.settings.deadline,

@@ -29,7 +29,10 @@ _QUESTIONS = {
     "column_untyped": "Do the two columns hold the same type in the warehouse?",
     "no_schema": "Why does ingestion give no schema for {name}?",
     "replacement_ready": "Is {replacement} the right table to move to?",
-    "no_recent_reads": "Do the reads of {dataset} come from people, or from a profiler or backup?",
+    "reader": "Do the reads of {dataset} come from people, or from a profiler or backup?",
+    "no_recent_reads": "Is usage still collected for {dataset}?",
+    "stub": "Is {name} the urn that ingestion really writes to?",
+    "sibling": "Is {name} really the same table as {dataset}?",
     "no_code_references": "Does the code that names {dataset} still run?",
 }
 
@@ -105,17 +108,22 @@ def _summary(status: Status, blocker: Finding | None) -> Iterator[str]:
 
 def _opening(status: Status, blocker: Finding | None) -> str:
     withdrawal = status.gate.invalidation
+    if blocker and status.state == "blocked":
+        total = len(status.findings)
+        dataset = status.context.evidence.name(status.gate.terms.dataset)
+        which = "One finding" if total == 1 else f"The first of {total:,} findings that"
+        return f"{which} keep{'s' if total == 1 else ''} {dataset} from being retired:"
     if status.state != "invalidated" or not withdrawal or not blocker:
         return advise(status).reason
     names = listing(a.by for a in status.gate.approvals if a.seq in withdrawal.approvals)
     said = f"{names} approved the shutdown, and that no longer stands."
     when = moment(withdrawal.first_seen)
-    if withdrawal.cause == "condition_failed" and withdrawal.findings[0].id == blocker.id:
-        # The blocker's own message follows, and says the rest.
-        what = "A new production consumer" if blocker.kind == "consumer" else "The cause"
-        is_news = blocker.kind != "consumer" or withdrawal.message != blocker.message
-        return f"{said} {what if is_news else 'The cause'} was first seen at {when}:"
-    return f"{said} The cause, first seen at {when}: {withdrawal.message} What fails now:"
+    if withdrawal.cause != "condition_failed" or withdrawal.findings[0].id != blocker.id:
+        return f"{said} The cause, first seen at {when}: {withdrawal.message} What fails now:"
+    # The blocker's own message follows, and says the rest.
+    is_new = blocker.kind == "consumer" and withdrawal.message != withdrawal.findings[0].message
+    what = "A new production consumer" if is_new else "The cause"
+    return f"{said} {what} was first seen at {when}:"
 
 
 def _outlook(status: Status) -> Iterator[str]:
@@ -144,10 +152,13 @@ def _stakes(status: Status, blocker: Finding) -> Iterator[str]:
         yield f"Ask {whom}."
     group = {blocker.urn, *asset.siblings}
     patches = [patch for patch in status.gate.patches if patch.proposal.consumer in group]
-    if patches and (latest := patches[-1]).state != "verified":
-        failed = listing(c.id for c in latest.proposal.checks if c.result == "fail")
-        verdict = f", and fails the checks on {failed}" if failed else ""
-        yield f"Its patch is {latest.state}{verdict}."
+    if patches and (latest := patches[-1]).state not in ("rejected", "verified"):
+        failed = next((c for c in latest.proposal.checks if c.result == "fail"), None)
+        if failed:
+            # Not the check's detail: that can quote rows, and this text is sent to a model.
+            yield f"Its patch fails the {failed.id} check, so it cannot be accepted."
+        else:
+            yield f"Its patch is {latest.state}, and not yet verified."
 
 
 def _remainder(status: Status, others: list[Finding]) -> str:
@@ -184,7 +195,10 @@ def _message(status: Status, blocker: Finding) -> str:
     if not (request := list(_request(status, blocker))):
         return ""
     about_replacement = blocker.condition == "replacement_ready" and gate.terms.replacement
-    owners = listing(map(evidence.name, evidence.owners_to_ask(about_replacement or blocker.urn)))
+    people = evidence.owners_to_ask(about_replacement or blocker.urn)
+    if blocker.urn.startswith("urn:li:corpuser:"):
+        people = (blocker.urn,)
+    owners = listing(map(evidence.name, people))
     dataset = evidence.label(gate.terms.dataset)
     when = f" by {gate.settings.deadline}" if gate.settings.deadline else ""
     plan = f"We have retired {dataset}." if gate.ending else f"We plan to retire {dataset}{when}."
@@ -210,6 +224,9 @@ def _request(status: Status, blocker: Finding) -> Iterator[str]:
     elif blocker.kind == "vanished":
         yield f"{label} used to read it, and the catalog no longer shows what it reads."
         yield "Could you tell us whether it has moved or been removed?"
+    elif blocker.kind == "reader":
+        yield blocker.message
+        yield "Could you tell us what these reads are for, and whether they can stop?"
     elif blocker.kind == "writer":
         yield f"{label} still writes it. Could you stop that job?"
     elif blocker.kind == "owner" and evidence.facts.owners:
