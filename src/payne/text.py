@@ -41,12 +41,17 @@ def moment(at: datetime) -> str:
     return at.astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
-def closest(word: str, choices: Iterable[str], limit: int = 3) -> list[str]:
+def closest(word: str, choices: Iterable[str], limit: int = 3, cutoff: int = 65) -> list[str]:
     """The choices that `word` is probably a misspelling of, best first."""
     from rapidfuzz import fuzz, process
 
     matches = process.extract(
-        word, sorted(choices), scorer=fuzz.ratio, processor=str.lower, score_cutoff=65, limit=limit
+        word,
+        sorted(choices),
+        scorer=fuzz.ratio,
+        processor=str.lower,
+        score_cutoff=cutoff,
+        limit=limit,
     )
     return [match[0] for match in matches]
 

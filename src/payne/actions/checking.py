@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from payne.actions import viewing
+from payne.actions.gathering import Known, gather, known_now
 from payne.actions.workspace import Actor, Outcome, Workspace
 from payne.catalog.base import Catalog, Reader
-from payne.catalog.gather import Gathered, Gatherer, Subject
+from payne.catalog.gather import Gathered, Subject
 from payne.catalog.graph import Graph
 from payne.errors import CatalogError, PayneError, RefusedError
 from payne.rules.draft import Draft
@@ -52,14 +54,21 @@ def read_then(
     for _ in range(ATTEMPTS):
         with workspace.store.reading() as gates:
             before = gates.load([name for name in names if name not in outcomes])
-        reads = _read(workspace, [each.gate for each in before if not each.gate.is_cancelled])
-        before.sort(key=lambda each: each.gate.name)
-        for start in range(0, len(before), _WRITE_BATCH):
-            workspace.progress(f"Recording gate {start + 1:,} of {len(before):,}")
-            outcomes |= _record(
-                workspace, before[start : start + _WRITE_BATCH], reads, actor, decide
+            peers = gates.load_intact(
+                sorted({p.gate for r in before for p in r.evidence.facts.peers})
             )
+        wanted = {each.gate.name: each.gate for each in (*peers, *before)}
+        reads = _read(workspace, [gate for gate in wanted.values() if not gate.is_cancelled])
+        # A gate is only as fresh as its peers, so theirs is recorded before anything is decided.
+        if len(_record_all(workspace, peers, reads, actor, lambda _: None)) < len(peers):
+            continue
+        outcomes |= _record_all(workspace, before, reads, actor, decide)
         if len(outcomes) == len(set(names)):
+            leaning = [n for n, r in reads.items() if n in outcomes and _has_peers(r)]
+            with workspace.store.reading() as gates:
+                # A decision later in the same run may have opened or closed them.
+                for gate in gates.reports(viewing.statuses(gates, leaning)) if leaning else ():
+                    outcomes[gate.name] = outcomes[gate.name]._replace(gate=gate)
             return [outcomes[name] for name in names]
     raise too_busy()
 
@@ -110,33 +119,27 @@ def _read(workspace: Workspace, wanted: Sequence[Gate]) -> dict[str, Gathered | 
     catalog = workspace.catalog()
     for gate in wanted:
         require_catalog(gate, catalog)
-    with workspace.store.reading() as gates:
-        began, gated = gates.now(), gates.claims(catalog.name)
+    known = known_now(workspace, catalog.name)
     subjects = [subject_of(gate) for gate in wanted]
     try:
         with catalog.read() as reader:
             workspace.progress(f"Gathering evidence for {count(len(subjects), 'gate')}")
-            return _gather(reader, subjects, gated, began)
+            return _gather(reader, subjects, known)
     except Exception as error:
-        return dict.fromkeys((subject.gate for subject in subjects), _failed(error, began))
+        return dict.fromkeys((subject.gate for subject in subjects), _failed(error, known.began))
 
 
-def _gather(
-    reader: Reader, subjects: list[Subject], gated: dict[str, str], began: datetime
-) -> dict[str, Gathered | Failed]:
+def _gather(reader: Reader, subjects: list[Subject], known: Known) -> dict[str, Gathered | Failed]:
     try:
-        gatherer = Gatherer(Graph(reader), subjects, gated, began)
-        return {subject.gate: gatherer.gather(subject) for subject in subjects}
+        return {**gather(Graph(reader), subjects, known)}
     except CatalogError:
         raise
     except Exception as error:
         if len(subjects) == 1:
-            return {subjects[0].gate: _failed(error, began)}
+            return {subjects[0].gate: _failed(error, known.began)}
     # A fault of ours on one gate's metadata must not count against the others.
     half = len(subjects) // 2
-    return _gather(reader, subjects[:half], gated, began) | _gather(
-        reader, subjects[half:], gated, began
-    )
+    return _gather(reader, subjects[:half], known) | _gather(reader, subjects[half:], known)
 
 
 def _failed(error: Exception, began: datetime) -> Failed:
@@ -147,6 +150,24 @@ def _failed(error: Exception, began: datetime) -> Failed:
         _log.debug("The read failed unexpectedly", exc_info=error)
         message = f"Payne failed unexpectedly: {error!r}."
     return Failed(one_line(message, 1_000).encode(errors="replace").decode(), began)
+
+
+def _has_peers(read: Gathered | Failed) -> bool:
+    return isinstance(read, Gathered) and bool(read.evidence.facts.peers)
+
+
+def _record_all(
+    workspace: Workspace,
+    records: Sequence[Record],
+    reads: dict[str, Gathered | Failed],
+    actor: Actor,
+    decide: Callable[[Draft], None],
+) -> dict[str, Outcome]:
+    ordered, outcomes = sorted(records, key=lambda each: each.gate.name), dict[str, Outcome]()
+    for start in range(0, len(ordered), _WRITE_BATCH):
+        workspace.progress(f"Recording gate {start + 1:,} of {len(ordered):,}")
+        outcomes |= _record(workspace, ordered[start : start + _WRITE_BATCH], reads, actor, decide)
+    return outcomes
 
 
 def _record(

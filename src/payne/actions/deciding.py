@@ -22,7 +22,7 @@ def approve(workspace: Workspace, name: str, actor: Actor, seen: str) -> Outcome
 
     def step(draft: Draft) -> None:
         decisions.approve(draft, seen, actor.identified)
-        warnings.extend(about_approvers(draft))
+        warnings.extend(about_approvers(draft.status))
 
     (outcome,) = read_then(workspace, [name], actor, step)
     return outcome._replace(warnings=(*warnings, *about_watching(outcome.gate)))
@@ -43,7 +43,7 @@ def waive(
     workspace: Workspace, name: str, actor: Actor, finding: str, reason: str, until: str | None
 ) -> Outcome:
     def step(draft: Draft) -> None:
-        end = None if until is None else _end_of_waiver(until, draft.now)
+        end = None if until is None else end_of_waiver(until, draft.now)
         decisions.waive(draft, finding, given_text(reason, "--reason"), end)
 
     return decide(workspace, name, actor, step)
@@ -91,7 +91,7 @@ def given_text(text: str, flag: str) -> str:
     return text.strip().encode(errors="replace").decode()
 
 
-def _end_of_waiver(text: str, now: datetime) -> datetime:
+def end_of_waiver(text: str, now: datetime) -> datetime:
     """A date holds through that day in UTC. A time, or a duration from now, is taken as it is."""
     with suppress(ValueError):
         return now + timedelta(seconds=parse_duration(text))

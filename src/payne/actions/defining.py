@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from payne.actions import checking
 from payne.actions.gatefile import GateSpec, Written, keys_of
+from payne.actions.gathering import gather, known_now
 from payne.actions.resolving import resolve_terms, vet
 from payne.actions.warnings import warnings_for
 from payne.actions.workspace import Actor, Outcome, Workspace
-from payne.catalog.gather import Gathered, Gatherer, Subject
+from payne.catalog.gather import Gathered, Subject
 from payne.catalog.graph import Graph
 from payne.errors import PayneError
 from payne.rules.changes import key_changes
@@ -21,6 +22,7 @@ from payne.rules.events import GateCreated
 from payne.rules.gate import Gate, Record
 from payne.rules.terms import Terms
 from payne.rules.urns import is_dataset, is_urn
+from payne.store.gates import Gates
 from payne.text import count
 
 
@@ -30,8 +32,8 @@ def create(workspace: Workspace, written: Sequence[Written], actor: Actor) -> li
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise PayneError(f"The name {repeated[0]} is given to two gates. Rename one.")
     catalog = workspace.catalog()
+    known = known_now(workspace, catalog.name)
     with workspace.store.reading() as gates:
-        began, gated = gates.now(), gates.claims(catalog.name)
         existing = {
             r.gate.name: r.gate for r in gates.load(sorted(set(gates.names()) & set(names)))
         }
@@ -50,27 +52,24 @@ def create(workspace: Workspace, written: Sequence[Written], actor: Actor) -> li
                 _require_same_terms(existing[spec.name], terms[spec.name])
             else:
                 members = graph.groups([terms[spec.name].dataset, *terms[spec.name].aliases])
-                claim(gated, spec.name, members)
+                claim(known.gated, spec.name, members)
 
         _for_each(written, resolve)
         new = [each for each in written if each.spec.name not in existing]
         subjects = [Subject(each.spec.name, terms[each.spec.name]) for each in new]
-        gatherer = Gatherer(graph, subjects, gated, began)
-        reads = {subject.gate: gatherer.gather(subject) for subject in subjects}
+        reads = gather(graph, subjects, known)
         _for_each(new, lambda spec: vet(terms[spec.name], reads[spec.name].evidence, None))
 
     outcomes: dict[str, Outcome] = {}
     drafts = []
     with workspace.store.writing() as gates:
         for spec in sorted((each.spec for each in new), key=lambda spec: spec.name):
-            created = GateCreated(spec.name, catalog.name, terms[spec.name], spec.settings())
-            draft = Draft.of_new_gate(created, *reads[spec.name], actor.name, gates.now())
-            gates.save(draft)
-            gates.claim(catalog.name, spec.name, draft.evidence.facts.members)
-            drafts.append(draft)
+            drafts.append(
+                add_gate(gates, catalog.name, spec, terms[spec.name], reads[spec.name], actor)
+            )
         for draft, shown in zip(drafts, gates.reports([d.status for d in drafts]), strict=True):
-            outcomes[shown.name] = Outcome(shown, warnings=warnings_for(draft, shown))
-    _recheck_replaced_by(workspace, catalog.name, actor, reads)
+            outcomes[shown.name] = Outcome(shown, warnings=warnings_for(draft.status, shown))
+    recheck_replaced_by(workspace, catalog.name, actor, reads)
     specs = {each.spec.name: each.spec for each in written}
     for outcome in checking.read_then(workspace, sorted(existing), actor):
         name = outcome.gate.name
@@ -111,10 +110,26 @@ def revise(
             changed = len(gates.save(draft).history) > len(locked.history)
             shown = gates.report(draft.status)
         if read:
-            _recheck_replaced_by(workspace, draft.gate.catalog, actor, {name: read})
-        warnings = warnings_for(draft, shown) if changed else ("Nothing changed.",)
+            recheck_replaced_by(workspace, draft.gate.catalog, actor, {name: read})
+        warnings = warnings_for(draft.status, shown) if changed else ("Nothing changed.",)
         return Outcome(shown, warnings=warnings)
     raise checking.too_busy()
+
+
+def add_gate(
+    gates: Gates, catalog: str, spec: GateSpec, terms: Terms, read: Gathered, actor: Actor
+) -> Draft:
+    created = GateCreated(spec.name, catalog, terms, spec.settings())
+    draft = Draft.of_new_gate(created, *read, actor.name, gates.now(), gates.ready_peers)
+    gates.save(draft)
+    gates.claim(catalog, spec.name, draft.evidence.facts.members)
+    return draft
+
+
+def subject_under(gate: Gate, terms: Terms) -> Subject:
+    """What to read for the gate as these new terms would leave it."""
+    remembered = gate.memory.without_aliases(set(gate.terms.aliases) - set(terms.aliases))
+    return checking.subject_of(replace(gate, terms=terms, memory=remembered))
 
 
 def _read_for_revision(
@@ -122,8 +137,7 @@ def _read_for_revision(
 ) -> tuple[Terms, Gathered]:
     catalog, gate = workspace.catalog(), before.gate
     checking.require_catalog(gate, catalog)
-    with workspace.store.reading() as gates:
-        began, gated = gates.now(), gates.claims(catalog.name)
+    known = known_now(workspace, catalog.name)
     with catalog.read() as reader:
         graph = Graph(reader)
         try:
@@ -134,10 +148,8 @@ def _read_for_revision(
                     "and its history is about that dataset.",
                     "Create another gate for the other one.",
                 )
-            claim(gated, gate.name, graph.groups(terms.aliases))
-            remembered = gate.memory.without_aliases(set(gate.terms.aliases) - set(terms.aliases))
-            subject = checking.subject_of(replace(gate, terms=terms, memory=remembered))
-            read = Gatherer(graph, [subject], gated, began).gather(subject)
+            claim(known.gated, gate.name, graph.groups(terms.aliases))
+            read = gather(graph, [subject_under(gate, terms)], known)[gate.name]
             vet(terms, read.evidence, gate.terms)
         except PayneError as error:
             raise PayneError(*_placed(written, error)) from None
@@ -187,7 +199,7 @@ def _unchanged(gate: Gate, spec: GateSpec) -> Iterator[str]:
         yield f"Its settings differ ({'; '.join(changes)}). `payne gate revise` records them."
 
 
-def _recheck_replaced_by(
+def recheck_replaced_by(
     workspace: Workspace, catalog: str, actor: Actor, reads: Mapping[str, Gathered]
 ) -> None:
     """A gate whose replacement has just come under a gate must stop reading open at once."""

@@ -2,17 +2,20 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from payne.actions import publishing, settings
 from payne.actions.documents import read_documents
 from payne.actions.workspace import WORKER, Workspace
 from payne.errors import PayneError
+from payne.notify import message
 from payne.notify.routes import Routes, split_urls
 from payne.store.database import DatabaseError
 from payne.store.outbox import GIVE_UP_AFTER, Due
 
-_AT_A_TIME = 200
+# Enough for a large campaign, whose notices must be taken together to make one digest.
+_AT_A_TIME = 2_500
 # After this many failures in a row the receiver is down, and the rest can wait for their turn.
 _FAILURES_IN_A_ROW = 3
 
@@ -45,36 +48,59 @@ def deliver(workspace: Workspace, routes: Routes, route: str) -> list[bool]:
     with workspace.store.reading() as gates:
         waiting = gates.outbox.due(workspace.catalog().name, route, gates.now(), _AT_A_TIME)
     results: list[bool] = []
-    for due in waiting:
+    for batch in _messages(waiting):
         with workspace.store.reading() as gates:
             # If this worker was frozen, another has sent it since, and perhaps later notices too.
-            if not gates.outbox.is_untouched(due):
-                continue
-        error, final = _attempt(workspace, routes, due)
+            batch = [due for due in batch if gates.outbox.is_untouched(due)]
+        if not batch:
+            continue
+        error, final = _attempt(workspace, routes, batch)
         with workspace.store.writing() as gates:
-            if due.notice and routes and not routes.has(due.route):
-                # The URL was corrected or replaced, so the notice goes where one would go now.
-                gates.outbox.route(due.id, routes.of(due.notice), gates.now())
-                final = True
-            gates.outbox.attempted(due, error, gates.now(), final=final)
-        fields = {"gate": due.gate, "notice": due.id, "attempt": due.attempts + 1, "error": error}
-        _log.log(
-            logging.WARNING if error else logging.INFO,
-            "delivery_failed" if error else "delivered",
-            extra={"fields": fields},
-        )
+            for due in batch:
+                # If the URL was corrected or replaced, the notice goes where one would go now.
+                is_moved = due.notice is not None and bool(routes) and not routes.has(due.route)
+                if due.notice and is_moved:
+                    gates.outbox.route(due.id, routes.of(due.notice), gates.now())
+                gates.outbox.attempted(due, error, gates.now(), final=final or is_moved)
+        for due in batch:
+            fields = {
+                "gate": due.gate,
+                "notice": due.id,
+                "attempt": due.attempts + 1,
+                "error": error,
+            }
+            _log.log(
+                logging.WARNING if error else logging.INFO,
+                "delivery_failed" if error else "delivered",
+                extra={"fields": fields},
+            )
         results.append(not error)
         if results[-_FAILURES_IN_A_ROW:] == [False] * _FAILURES_IN_A_ROW:
             break
     return results
 
 
-def _attempt(workspace: Workspace, routes: Routes, due: Due) -> tuple[str, bool]:
+def _messages(waiting: list[Due]) -> Iterable[list[Due]]:
+    """The notices about one campaign go as one message."""
+    messages: dict[tuple[str, str], list[Due]] = {}
+    for due in waiting:
+        key = ("campaign", due.campaign) if due.campaign and due.notice else ("alone", due.id)
+        messages.setdefault(key, []).append(due)
+    return messages.values()
+
+
+def _attempt(workspace: Workspace, routes: Routes, batch: list[Due]) -> tuple[str, bool]:
     """The error, if any, and whether trying again is pointless."""
+    first, notices = batch[0], [due.notice for due in batch if due.notice]
     try:
-        if due.notice:
-            return routes.send(due.route, due.notice, settings.gate_url(due.gate)), False
-        return str(publishing.write_back(workspace, due.gate, WORKER).refusal or ""), False
+        if not notices:
+            return str(publishing.write_back(workspace, first.gate, WORKER).refusal or ""), False
+        if len(notices) > 1 and first.campaign:
+            url = f"{settings.public_url()}/campaigns/{first.campaign}"
+            return routes.send(first.route, message.digest(first.campaign, notices, url)), False
+        return routes.send(
+            first.route, message.single(notices[0], settings.gate_url(first.gate))
+        ), False
     except DatabaseError:
         raise
     except PayneError as error:

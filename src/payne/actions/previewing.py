@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from payne.actions.defining import claim
 from payne.actions.gatefile import Written
+from payne.actions.gathering import gather, known_now
 from payne.actions.resolving import resolve_terms, vet
 from payne.actions.viewing import GateView
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog import describe, names
-from payne.catalog.gather import Gatherer, Subject
+from payne.catalog.gather import Subject
 from payne.catalog.graph import Graph
 from payne.rules.draft import Draft
 from payne.rules.events import GateCreated
@@ -55,18 +56,16 @@ def gate_on(workspace: Workspace, urn: str) -> str:
 
 def preview(workspace: Workspace, written: Written, actor: Actor) -> GateView:
     catalog, spec = workspace.catalog(), written.spec
-    with workspace.store.reading() as gates:
-        began, gated = gates.now(), gates.claims(catalog.name)
+    known = known_now(workspace, catalog.name)
     with catalog.read() as reader:
         graph = Graph(reader)
         terms = resolve_terms(graph, spec, None)
         # No gate has an empty name, so every claim on these urns is another gate's.
-        claim(dict(gated), "", graph.groups([terms.dataset, *terms.aliases]))
-        subject = Subject(spec.name, terms)
-        read = Gatherer(graph, [subject], gated, began).gather(subject)
+        claim(dict(known.gated), "", graph.groups([terms.dataset, *terms.aliases]))
+        read = gather(graph, [Subject(spec.name, terms)], known._replace(memberships={}))[spec.name]
     vet(terms, read.evidence, None)
     created = GateCreated(spec.name, catalog.name, terms, spec.settings())
-    status = Draft.of_new_gate(created, *read, actor.name, began).status
+    status = Draft.of_new_gate(created, *read, actor.name, known.began, lambda _: ()).status
     return GateView(report(status), status, ())
 
 

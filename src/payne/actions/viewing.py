@@ -78,7 +78,7 @@ def show(workspace: Workspace, name: str) -> GateReport:
 
 def list_gates(workspace: Workspace) -> list[GateReport]:
     with workspace.store.reading() as gates:
-        return gates.reports(_statuses(gates, gates.names()))
+        return gates.reports(statuses(gates, gates.names()))
 
 
 def definition(workspace: Workspace, name: str) -> Gate:
@@ -102,8 +102,8 @@ def issue_receipt(workspace: Workspace, name: str) -> Issued:
 def whoami(workspace: Workspace, actor: Actor) -> Identity:
     identity = Identity(actor.name, actor.identified, [], [])
     with workspace.store.reading() as gates:
-        statuses = _statuses(gates, gates.names())
-    for status in statuses:
+        every = statuses(gates, gates.names())
+    for status in every:
         gate, signer = status.gate, identify(actor.name, status.context.evidence.places)
         if gate.ending or not signer.places:
             continue
@@ -115,6 +115,6 @@ def whoami(workspace: Workspace, actor: Actor) -> Identity:
     return identity
 
 
-def _statuses(gates: Gates, names: list[str]) -> list[Status]:
+def statuses(gates: Gates, names: list[str]) -> list[Status]:
     records, now = gates.load(names), gates.now()
     return [assess(gate, evidence, reading, now) for gate, _, evidence, reading in records]

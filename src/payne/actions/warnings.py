@@ -1,15 +1,24 @@
 """What a person should know after creating, revising or approving, though it stops nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from payne.actions import viewing
+from payne.actions.workspace import Workspace
 from payne.rules.decisions import approves_alone
-from payne.rules.draft import Draft
 from payne.rules.people import identify
 from payne.rules.report import GateReport
+from payne.rules.state import Status
 
 
-def warnings_for(draft: Draft, gate: GateReport) -> tuple[str, ...]:
-    return (*about_approvers(draft), *about_watching(gate))
+def warnings_for(status: Status, gate: GateReport) -> tuple[str, ...]:
+    return (*about_approvers(status), *about_watching(gate))
+
+
+def about_campaign(workspace: Workspace, statuses: Collection[Status]) -> list[str]:
+    """The first few: a sheet's rows mostly share their people."""
+    approvers = dict.fromkeys(said for each in statuses for said in about_approvers(each))
+    any_gate = viewing.show(workspace, next(iter(statuses)).gate.name)
+    return [*list(approvers)[:5], *about_watching(any_gate)]
 
 
 def about_watching(gate: GateReport) -> Iterator[str]:
@@ -22,8 +31,8 @@ def about_watching(gate: GateReport) -> Iterator[str]:
         )
 
 
-def about_approvers(draft: Draft) -> Iterator[str]:
-    gate, places = draft.gate, draft.evidence.places
+def about_approvers(status: Status) -> Iterator[str]:
+    gate, places = status.gate, status.context.evidence.places
     for place in places:
         if not place.known:
             yield f"The catalog does not know the approver {place.approver}. Check the spelling."

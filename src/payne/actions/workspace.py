@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
 
 from payne.errors import RefusedError
 from payne.rules.events import Identification
@@ -38,3 +40,8 @@ class Outcome(NamedTuple):
     gate: GateReport
     refusal: RefusedError | None = None
     warnings: tuple[str, ...] = ()
+
+    def document(self) -> dict[str, Any]:
+        """The gate's JSON, with an `error` beside it if the action was refused."""
+        document: dict[str, Any] = msgspec.to_builtins(self.gate)
+        return document | {"error": str(self.refusal)} if self.refusal else document

@@ -5,15 +5,19 @@ from datetime import datetime, timedelta
 from itertools import filterfalse
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from payne.catalog import describe, edges
 from payne.catalog.activity import ActivityLog
 from payne.catalog.approvers import Directory
 from payne.catalog.assets import describe_assets, label_urns, names_any, related_columns
 from payne.catalog.dependents import Dependents, is_event
+from payne.catalog.fellows import Fellows
 from payne.catalog.graph import Graph, Group
 from payne.catalog.lookalikes import Twins, doubtful_siblings
 from payne.catalog.replacement import columns_of, describe_replacement, load_ancestry
 from payne.rules.evidence import (
+    Dependent,
     Evidence,
     Facts,
     Former,
@@ -24,6 +28,7 @@ from payne.rules.evidence import (
     Topic,
     Twin,
 )
+from payne.rules.peers import Membership
 from payne.rules.terms import Terms
 from payne.text import count, listing
 
@@ -52,9 +57,15 @@ class Gatherer:
     """
 
     def __init__(
-        self, graph: Graph, subjects: Sequence[Subject], gated: Mapping[str, str], began: datetime
+        self,
+        graph: Graph,
+        subjects: Sequence[Subject],
+        gated: Mapping[str, str],
+        began: datetime,
+        memberships: Mapping[str, Membership],
     ) -> None:
         self._gated = gated
+        self._fellows = Fellows(graph, gated, memberships)
         self._began = began
         self._graph = graph
         all_terms = [subject.terms for subject in subjects]
@@ -120,6 +131,7 @@ class Gatherer:
             tuple(attachments),
             tuple(self._gaps(terms, facts, downstream)),
             related_columns(graph, facts),
+            self._fellows.downstream(subject.gate, members, _live(facts.consumers)),
         )
         times = (describe.time_of(graph[urn].ingested) for urn in graph.group(terms.dataset))
         newest = max((t for t in times if t and t < self._began + _INGESTION_SKEW), default=None)
@@ -139,7 +151,10 @@ class Gatherer:
         writing = Dependents(graph, self._activity, frozenset())
         if index_problem := graph.index_problem(self._witnesses(subject)):
             reading.unread[terms.dataset] = index_problem
-        consumers = reading.through_excused(members)
+        consumers = tuple(
+            replace(each, gate=self._fellows.gate_of(each.urn, subject.gate))
+            for each in reading.through_excused(members)
+        )
         writers = writing.writers(members) if terms.no_writers else ()
         twins = [
             Twin(
@@ -178,7 +193,9 @@ class Gatherer:
             owners=tuple(describe.party(graph[urn]) for urn in owners),
             consumers=consumers,
             formers=tuple(
-                self._former(urn, members) for urn in sorted(absent) if not graph[urn].problem
+                self._former(urn, members, subject.gate)
+                for urn in sorted(absent)
+                if not graph[urn].problem
             ),
             writers=writers,
             twins=tuple(
@@ -191,6 +208,7 @@ class Gatherer:
             usage=self._reads(members, terms),
             usage_summary=max(describe.summarised_use(graph[urn]) for urn in members),
             problems=tuple(sorted(set(problems), key=lambda p: (p.topic, p.urn, p.message))),
+            peers=self._fellows.peers(subject.gate, _live(consumers)),
         )
 
     def _members(self, terms: Terms) -> Group:
@@ -211,7 +229,7 @@ class Gatherer:
     def _reads(self, group: Group, terms: Terms) -> tuple[Reads, ...]:
         return tuple(each for urn in sorted(group) for each in self._activity.reads(urn, terms))
 
-    def _former(self, urn: str, members: Group) -> Former:
+    def _former(self, urn: str, members: Group, gate: str) -> Former:
         graph = self._graph
         group = graph.group(urn)
         # A dbt model's table has only its own dbt node upstream, so the group speaks for it.
@@ -223,6 +241,7 @@ class Gatherer:
             graph.is_removed(urn),
             tuple(sorted(upstreams - group)),
             any(names_any(graph, each, members) for each in speakers),
+            self._fellows.is_retired(urn, gate),
         )
 
     def _replacement(self, subject: Subject) -> tuple[Replacement | None, dict[str, str]]:
@@ -260,3 +279,7 @@ class Gatherer:
             yield (
                 f"{count(len(unread), 'asset')} downstream could not be read, so counts may be low."
             )
+
+
+def _live(consumers: Sequence[Dependent]) -> Iterator[str]:
+    return (each.urn for each in consumers if not each.removed)

@@ -123,6 +123,9 @@ class Graph:
     def groups(self, urns: Iterable[str]) -> Group:
         return frozenset(member for urn in urns for member in self.group(urn))
 
+    def is_expanded(self, urn: str) -> bool:
+        return urn in self._incoming
+
     def incoming(self, urn: str) -> Iterator[Edge]:
         yield from self._incoming[urn].edges
         yield from self._vouched.get(urn, ())

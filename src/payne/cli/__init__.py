@@ -11,6 +11,8 @@ import typer
 from payne import __version__
 from payne.cli import (
     agents,
+    campaign,
+    campaign_decisions,
     demo,
     doctor,
     explain,
@@ -47,6 +49,11 @@ _gate = group("Create, check and decide on shutdown gates.")
 for _commands in (gate_terms, gate, gate_decisions):
     _gate.add_typer(_commands.app)
 app.add_typer(_gate, name="gate")
+
+_campaign = group("Retire many tables against one deadline.")
+for _commands in (campaign, campaign_decisions):
+    _campaign.add_typer(_commands.app)
+app.add_typer(_campaign, name="campaign")
 
 
 @app.callback(invoke_without_command=True)

@@ -16,7 +16,6 @@ app = o.group(needs_command=False)
 
 _CATALOG = typer.Option("--catalog", metavar="URL|FOLDER", help="Where to write the scenario.")
 _DATABASE = typer.Option("--database-url", metavar="URL", help="Where to keep its gate.")
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Write to a server without asking.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -59,7 +58,7 @@ def run(
     ] = "dependency-drift",
     catalog: Annotated[str | None, _CATALOG] = None,
     database_url: Annotated[str | None, _DATABASE] = None,
-    yes: Yes = False,
+    yes: o.Yes = False,
     as_json: o.Json = False,
 ) -> None:
     """Play a story in the terminal: in a scratch folder, or on a DataHub that you name."""
@@ -84,7 +83,7 @@ def run(
 def seed(
     catalog: Annotated[str, _CATALOG],
     database_url: Annotated[str, _DATABASE],
-    yes: Yes = False,
+    yes: o.Yes = False,
     as_json: o.Json = False,
 ) -> None:
     """Set the scenario up as far as its open gate, and print the gate's URL."""
@@ -107,7 +106,7 @@ def seed(
 def day2(
     catalog: Annotated[str, _CATALOG],
     database_url: Annotated[str | None, _DATABASE] = None,
-    yes: Yes = False,
+    yes: o.Yes = False,
     as_json: o.Json = False,
 ) -> None:
     """Add the Day 2 consumer, for the gate's next check to find. The gate is not touched."""

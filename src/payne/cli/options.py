@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 Name = Annotated[str, typer.Argument(help="The gate's name.", show_default=False)]
+Campaign = Annotated[str, typer.Argument(help="The campaign's name.", show_default=False)]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Catalog = Annotated[
     list[str] | None,
     typer.Option(

@@ -126,12 +126,10 @@ class Session:
 
     def finish(self, outcome: "Outcome") -> None:
         """Show the gate as an action left it, and exit with 1 if the action was refused."""
-        import msgspec
-
         from payne.cli.screens.gate import gate_screen
 
         if outcome.refusal:
-            self.fail(outcome.refusal, msgspec.to_builtins(outcome.gate))
+            self.fail(outcome.refusal, outcome.document())
         self.show(outcome.gate, lambda: gate_screen(outcome.gate))
         self.warn(outcome.warnings)
 

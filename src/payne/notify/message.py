@@ -1,9 +1,12 @@
-"""A notice as plain text."""
+"""A notice, or a digest of many, as plain text."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
 
-from payne.rules.notices import Notice
-from payne.text import moment, one_line, printable
+from payne.rules.notices import ALARMS, Notice
+from payne.text import count, listing, moment, one_line, printable
 
 # Chat services find mentions, links and markup in plain text too, and each escapes differently.
 # Look-alike characters mean nothing to any of them.
@@ -18,12 +21,47 @@ _LINK_OR_MENTION = re.compile(
 _EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 
 
-def title(notice: Notice) -> str:
-    """Only Payne's own words and the gate's name, since this becomes a mail header."""
-    return f"{notice.headline}: {notice.gate}"
+_CALM = ("ready_for_approval", "open")
+# The worst news comes first, since some services cut a long message off.
+_ORDER = (*ALARMS, "deadline_at_risk", "unverified", *_CALM)
+_MOST_DETAILED = 15
 
 
-def body(notice: Notice, url: str) -> str:
+class Message(NamedTuple):
+    # Only Payne's own words and a gate's or campaign's name, since this becomes a mail header.
+    title: str
+    body: str
+    tone: str
+
+
+def single(notice: Notice, url: str) -> Message:
+    return Message(f"{notice.headline}: {notice.gate}", _body(notice, url), _tone(notice))
+
+
+def digest(campaign: str, notices: Sequence[Notice], url: str) -> Message:
+    ordered = sorted(notices, key=lambda each: (_ORDER.index(each.kind), each.gate))
+    groups = {headline: list(same) for headline, same in groupby(ordered, lambda n: n.headline)}
+    lines = [f"Campaign: {url}", f"Now: payne campaign show {campaign}"]
+    for headline, same in groups.items():
+        lines += ("", f"{headline} ({len(same):,})")
+        detailed = [] if same[0].kind in _CALM else same[:_MOST_DETAILED]
+        for each in detailed:
+            about = f" Consumer: {each.asset}. Owner: {each.owner}." if each.asset else ""
+            lines.append(f"- {each.gate}: {_inert(one_line(each.what) + about)}")
+        if rest := [each.gate for each in same[len(detailed) :]]:
+            lines.append(f"- {listing(rest, 100)}")
+    lines += ("", f"Observed at {moment(max(each.at for each in notices))}")
+    gates = count(len({each.gate for each in notices}), "gate")
+    others = " and more" * (len(groups) > 1)
+    title = f"{ordered[0].headline}{others}: {gates} of the campaign {campaign}"
+    return Message(title, "\n".join(lines), _tone(ordered[0]))
+
+
+def _tone(notice: Notice) -> str:
+    return "failure" if notice.kind in ALARMS else "info" if notice.kind in _CALM else "warning"
+
+
+def _body(notice: Notice, url: str) -> str:
     fields = [
         *(("Changed", change) for change in notice.changes[:10]),
         ("Condition", ", ".join(notice.conditions)),

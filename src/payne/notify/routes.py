@@ -8,9 +8,9 @@ from urllib.parse import quote
 import apprise
 
 from payne.errors import PayneError
-from payne.notify import message
+from payne.notify.message import Message
 from payne.rules.monitoring import REFUSED
-from payne.rules.notices import ALARMS, Notice
+from payne.rules.notices import Notice
 from payne.rules.people import Party, handle
 from payne.rules.values import digest
 
@@ -19,7 +19,6 @@ MAIL = "mail:"
 # Stricter than the standard: the address comes from the catalog and goes into a header, and
 # Apprise would cut o'brien@… down to someone else's address.
 _ADDRESS = re.compile(r"[a-z0-9][a-z0-9._+-]{0,63}@[a-z0-9][a-z0-9.-]{0,200}\.[a-z]{2,63}")
-_CALM = ("ready_for_approval", "open")
 
 
 class Route(NamedTuple):
@@ -61,17 +60,16 @@ class Routes:
         ]
         return list({route.key: route for route in reversed(routes)}.values())
 
-    def send(self, key: str, notice: Notice, gate_url: str) -> str:
-        """Why the notice was not taken, or nothing if it was."""
+    def send(self, key: str, message: Message) -> str:
+        """Why the message was not taken, or nothing if it was."""
         service = _service(self._url(key))
         if service is None:
             return "This route is no longer configured."
-        tone = "failure" if notice.kind in ALARMS else "info" if notice.kind in _CALM else "warning"
         said: list[str] = []
         result = apprise.Apprise(service).notify(
-            body=message.body(notice, gate_url),
-            title=message.title(notice),
-            notify_type=tone,
+            body=message.body,
+            title=message.title,
+            notify_type=message.tone,
             body_format=apprise.NotifyFormat.TEXT,
             timeout=_SEND_SECONDS,
             log_callback=lambda entry, _: said.append(entry.message),

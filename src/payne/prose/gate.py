@@ -87,6 +87,8 @@ def held_by(gate: GateReport) -> str:
         return gate.blocker.kind.replace("_", " ") if about_dataset else gate.blocker.name
     if gate.state == "unverified":
         return "old evidence"
+    if gate.state == "awaiting_approval" and not gate.waiting_for:
+        return "its cycle"
     return listing(gate.waiting_for, 3)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from payne.rules.findings import Finding
 from payne.rules.patch_advice import next_step, prepare_command
-from payne.rules.state import Status, stale_catalog, stale_evidence
+from payne.rules.state import Status, lost_peer, stale_catalog, stale_evidence
 from payne.rules.urns import name_of
 from payne.text import count, listing, moment
 
@@ -40,12 +40,23 @@ def advise(status: Status) -> Advice:
         return Advice(reason, f"Read the catalog again with {check}.")
     if reason := stale_catalog(context):
         return Advice(reason, f"Ingest the dataset again. Then run {check}.")
+    if peer := lost_peer(context):
+        return Advice(
+            f"It counts on {peer} being retired with no reader, and that cannot be confirmed.",
+            f"Read the catalog again with {check}, and see `payne gate show {peer}`.",
+        )
     observed = f"All conditions pass, as observed at {moment(context.reading.read_at)}."
     if status.state == "open":
         return Advice(
             f"{observed} Approved by {listing((each.by for each in gate.standing_approvals), 20)}.",
             f"Just before the shutdown, run `payne gate retire {gate.name}`. "
             "Then a person renames or drops the dataset.",
+        )
+    if not status.missing and (cycle := [peer.gate for peer in context.unready_peers]):
+        return Advice(
+            f"{observed} It is approved, and opens when its whole cycle has passed and is "
+            f"approved. Waiting for the gate{'s' * (len(cycle) > 1)} {listing(cycle)}.",
+            f"See `payne gate show {cycle[0]}`.",
         )
     declines = "".join(f" {each.by} declined: {each.reason}" for each in gate.declines)
     first = next((p for p in context.evidence.places if p.approver in status.missing), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from payne.rules.code import code_changes
 from payne.rules.evidence import Column, Dependent, Evidence, Facts, Replacement
 from payne.rules.terms import Settings, Terms, as_keys
 from payne.rules.values import canonical
@@ -62,6 +63,9 @@ def _fact_changes(old: Facts, new: Facts, names: Evidence) -> Iterator[str]:
             readers = listing(names.name(reader.urn) for reader, _ in record.readers)
             by = f" by {readers}" if readers else ""
             yield f"Usage for {record.last_day}: {count(record.total, 'read')}{by}"
+    yield from code_changes(old.code, new.code)
+    for peer in (each for each in new.peers if each not in old.peers):
+        yield f"The gate {peer.gate} {'is retired' if peer.retired else 'is in a cycle with it'}."
     if old.usage and not new.usage:
         yield "The usage records are gone."
     if old.usage_summary != new.usage_summary:

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from payne.rules.evidence import Dependent, Evidence, Facts, Reading
 from payne.rules.memory import Memory
+from payne.rules.peers import Peer
 from payne.rules.people import handle
 from payne.rules.terms import Terms
 from payne.rules.values import Value
@@ -46,6 +47,11 @@ class Context(Value, frozen=True):
 
     def is_active(self, dependent: Dependent) -> bool:
         return dependent.is_active(self.quiet_since)
+
+    @property
+    def unready_peers(self) -> list[Peer]:
+        ready = set(self.reading.ready_peers)
+        return [peer for peer in self.facts.peers if peer.gate not in ready]
 
     def is_ignored(self, dependent: Dependent) -> bool:
         ignored = set(map(handle, self.terms.ignore_readers))

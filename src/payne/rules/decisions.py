@@ -13,7 +13,7 @@ from payne.rules.evidence import Evidence
 from payne.rules.findings import Finding
 from payne.rules.gate import Approval, Gate
 from payne.rules.people import Signer, handle, identify, seat
-from payne.rules.state import LABELS, invalidation
+from payne.rules.state import LABELS, Status, invalidation
 from payne.rules.terms import Waiver
 from payne.text import did_you_mean, listing, moment
 
@@ -23,8 +23,7 @@ _NOT_APPROVED = "Approval not recorded"
 def approve(draft: Draft, seen: str, identified: events.Identification) -> None:
     """Approve the evidence that `draft` has just read, if it is what the approver saw."""
     require_live(draft.gate, _NOT_APPROVED)
-    if seen != draft.fingerprint:
-        raise RefusedError(*_difference(draft, seen))
+    require_seen(draft, seen, _NOT_APPROVED)
     if draft.status.state not in ("awaiting_approval", "open"):
         raise _not_in_state(draft, _NOT_APPROVED)
     if problems := [p.message for p in draft.evidence.facts.problems if p.topic == "approvers"]:
@@ -128,6 +127,22 @@ def require_live(gate: Gate, refusal: str) -> None:
         )
 
 
+def require_seen(draft: Draft, seen: str, refusal: str) -> None:
+    if seen != draft.fingerprint:
+        raise RefusedError(*_difference(draft, seen, refusal))
+
+
+def awaits(status: Status, person: str) -> bool:
+    """Whether this person's approval is wanted now, and would be taken."""
+    gate, signer = status.gate, identify(person, status.context.evidence.places)
+    declined = any(set(each.signer.handles) & set(signer.handles) for each in gate.declines)
+    return (
+        status.state == "awaiting_approval"
+        and not set(signer.places).isdisjoint(status.missing)
+        and not (declined or approvals_by(gate, signer) or needs_another_approver(gate, signer))
+    )
+
+
 def approvals_by(gate: Gate, signer: Signer) -> list[Approval]:
     handles = set(signer.handles)
     return [a for a in gate.standing_approvals if handles.intersection(a.given.signer.handles)]
@@ -163,15 +178,15 @@ def _not_in_state(draft: Draft, refusal: str) -> RefusedError:
     )
 
 
-def _difference(draft: Draft, seen: str) -> list[str]:
-    review = f"Review it with `payne gate show {draft.gate.name}`, then approve again."
+def _difference(draft: Draft, seen: str, refusal: str) -> list[str]:
+    review = f"Review it with `payne gate show {draft.gate.name}`, then try again."
     for index, entry in reversed(list(enumerate(draft.history))):
         if isinstance(entry.event, events.EvidenceObserved) and entry.event.fingerprint == seen:
             saw: Evidence = draft.snapshot(entry.event.snapshot)
             later = (each.event for each in draft.history[index:])
             revisions = [c for e in later if isinstance(e, events.TermsRevised) for c in e.changes]
             return [
-                f"{_NOT_APPROVED}: the {'terms' if revisions else 'evidence'} changed while you "
+                f"{refusal}: the {'terms' if revisions else 'evidence'} changed while you "
                 "were reviewing.",
                 f"You saw snapshot {entry.event.snapshot}. The gate is at snapshot "
                 f"{draft.gate.snapshot}, revision {draft.gate.revision}:",
@@ -179,8 +194,7 @@ def _difference(draft: Draft, seen: str) -> list[str]:
                 review,
             ]
     return [
-        f"{_NOT_APPROVED}: {seen} is not a fingerprint of this gate, which is at "
-        f"{draft.fingerprint}.",
+        f"{refusal}: {seen} is not a fingerprint of this gate, which is at {draft.fingerprint}.",
         review,
     ]
 

@@ -15,21 +15,30 @@ from payne.rules.state import Status, assess, cite, invalidation, stale_catalog
 from payne.rules.terms import Settings, Terms
 from payne.rules.values import digest
 
+Ready = Callable[[Evidence], tuple[str, ...]]
+
 
 class Draft:
     """A gate being changed by one actor at one time.
 
-    `snapshot` fetches earlier evidence by number, to describe what changed.
+    `snapshot` fetches earlier evidence by number, to describe what changed. `ready` says which of
+    some evidence's peers hold.
     """
 
     def __init__(
-        self, record: Record, actor: str, now: datetime, snapshot: Callable[[int], Evidence]
+        self,
+        record: Record,
+        actor: str,
+        now: datetime,
+        snapshot: Callable[[int], Evidence],
+        ready: Ready,
     ) -> None:
         self.gate, self.history, self.evidence, self.reading = record
         self.actor = actor
         self.now = now
         self.new_snapshots: dict[int, Evidence] = {}
         self._stored_snapshot = snapshot
+        self._ready = ready
         self._events: list[events.Event] = []
         self._status: Status | None = None
 
@@ -41,9 +50,10 @@ class Draft:
         reading: Reading,
         actor: str,
         now: datetime,
+        ready: Ready,
     ) -> "Draft":
         record = Record(begin(created, actor), (), evidence, reading)
-        draft = cls(record, actor, now, lambda _: evidence)
+        draft = cls(record, actor, now, lambda _: evidence, ready)
         draft._events.append(created)
         draft.observe(evidence, reading)
         return draft
@@ -80,6 +90,7 @@ class Draft:
     def observe(self, evidence: Evidence, reading: Reading) -> None:
         """Take in a read. If nothing differs, only the reading moves."""
         self.record_lapses()
+        reading = replace(reading, ready_peers=self._ready(evidence))
         last = self.gate.observed
         snapshot, evidence_digest = self.gate.snapshot, digest(evidence)
         changes: tuple[str, ...] = ()

@@ -8,12 +8,14 @@ from datetime import date, datetime
 from typing import Literal
 
 from payne.rules import urns
+from payne.rules.code import Searched
+from payne.rules.peers import Peer
 from payne.rules.people import Party, Place
 from payne.rules.terms import Terms
 from payne.rules.values import Value, digest
 
 Via = Literal["lineage", "column", "run", "query", "reference"]
-Topic = Literal["dataset", "consumers", "replacement", "usage", "writers", "approvers"]
+Topic = Literal["dataset", "consumers", "replacement", "usage", "writers", "approvers", "code"]
 
 
 class Dependent(Value, frozen=True):
@@ -29,6 +31,8 @@ class Dependent(Value, frozen=True):
     transient: bool = False
     last_seen: date | None = None
     run_by: tuple[str, ...] = ()
+    # Its own gate, if that is in the same campaign.
+    gate: str = ""
 
     def is_active(self, quiet_since: date) -> bool:
         """False if it is soft-deleted, or last ran before the quiet period."""
@@ -45,6 +49,8 @@ class Former(Value, frozen=True):
     removed: bool = False
     upstreams: tuple[str, ...] = ()
     sql_names_dataset: bool = False
+    # By its own gate in the same campaign.
+    retired: bool = False
 
 
 class Column(Value, frozen=True):
@@ -114,6 +120,8 @@ class Facts(Value, frozen=True):
     # Queries in 30 days, by a summary that has no dates.
     usage_summary: int = 0
     problems: tuple[Problem, ...] = ()
+    code: tuple[Searched, ...] = ()
+    peers: tuple[Peer, ...] = ()
 
 
 class Asset(Value, frozen=True):
@@ -156,6 +164,8 @@ class Evidence(Value, frozen=True):
     gaps: tuple[str, ...] = ()
     # Pairs of a column of the dataset and one of the replacement that share their lineage.
     related_columns: tuple[tuple[str, str], ...] = ()
+    # The gates of the same campaign that should be retired first.
+    downstream_gates: tuple[str, ...] = ()
 
     def asset(self, urn: str) -> Asset:
         return self.assets.get(urn) or Asset(urns.name_of(urn))
@@ -193,6 +203,10 @@ class Reading(Value, frozen=True):
     source: str = ""
     gaps: tuple[str, ...] = ()
     failure: str = ""
+    # Each repository that was searched, and its commit.
+    commits: tuple[tuple[str, str], ...] = ()
+    # The peers that hold just now. Worked out on every load, and stored only in a receipt.
+    ready_peers: tuple[str, ...] = ()
 
 
 def fingerprint(revision: int, terms: Terms, evidence: Evidence) -> str:

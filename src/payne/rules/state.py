@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from payne.rules.conditions import evaluate
 from payne.rules.context import Context
 from payne.rules.durations import format_duration
@@ -65,11 +67,25 @@ def assess(gate: Gate, evidence: Evidence, reading: Reading, now: datetime) -> S
         state = gate.ending.state
     elif failures:
         state = "invalidated" if gate.invalidation else "blocked"
-    elif findings or stale_evidence(context) or stale_catalog(context):
+    elif findings or stale_evidence(context) or stale_catalog(context) or lost_peer(context):
         state = "unverified"
     else:
-        state = "awaiting_approval" if missing or not seated else "open"
+        state = "awaiting_approval" if missing or not seated or context.unready_peers else "open"
     return Status(state, gate, context, verdicts, findings, tuple(lapses), missing)
+
+
+def holds_as_a_peer(gate: Gate, evidence: Evidence, reading: Reading, now: datetime) -> bool:
+    """By itself: a gate that leans on this one has this one's peers among its own."""
+    all_ready = replace(reading, ready_peers=tuple(peer.gate for peer in evidence.facts.peers))
+    status = assess(gate, evidence, all_ready, now)
+    if status.state == "retired":
+        return not status.findings and not stale_evidence(status.context)
+    return status.state == "open"
+
+
+def lost_peer(context: Context) -> str:
+    """The gate of a retired reader that can no longer be counted on, or nothing."""
+    return next((peer.gate for peer in context.unready_peers if peer.retired), "")
 
 
 def valid_until(context: Context) -> datetime:

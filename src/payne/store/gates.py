@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 from sqlalchemy.exc import IntegrityError
 
 from payne.errors import NotFoundError, PayneError
@@ -17,9 +19,10 @@ from payne.rules.gate import Record, replay
 from payne.rules.notices import needs_write_back, notices
 from payne.rules.report import GateReport, report
 from payne.rules.schedule import next_check
-from payne.rules.state import Status
+from payne.rules.state import Status, holds_as_a_peer
 from payne.rules.values import canonical
 from payne.store import tables as t
+from payne.store.campaigns import Campaigns
 from payne.store.database import Database
 from payne.store.listing import Listing, listing_columns
 from payne.store.outbox import Outbox
@@ -37,11 +40,13 @@ class Gates:
 
     def __init__(self, connection: sa.Connection, clock: Clock | None) -> None:
         self.connection = connection
+        self.campaigns = Campaigns(connection)
         self.listing = Listing(connection)
         self.outbox = Outbox(connection)
         self.watch = Watch(connection)
         self._clock = clock
         self._batches: dict[str, int] = {}
+        self._holds: dict[str, bool] = {}
 
     def now(self) -> datetime:
         """The database's clock, so that the machines that share it agree on the time."""
@@ -59,28 +64,22 @@ class Gates:
         return self.load([name])[0]
 
     def load(self, names: Sequence[str], *, lock: bool = False) -> list[Record]:
-        found: dict[str, Record] = {}
-        # Everyone locks in name order, so two writers never wait for each other.
-        ordered = sorted({name for name in names if name.isascii() and name.isprintable()})
-        for start in range(0, len(ordered), _BATCH):
-            found |= self._load(ordered[start : start + _BATCH], lock)
-        for name in names:
-            if name not in found:
-                raise NotFoundError(
-                    f"There is no gate named {name}.{did_you_mean(name, self.names())}",
-                    "`payne gate list` shows the gates in this database.",
-                )
-        return [found[name] for name in names]
+        return list(map(self._with_peers, self._load_alone(names, lock)))
 
     def load_intact(self, names: Sequence[str], *, lock: bool = False) -> list[Record]:
         """Leave out those whose history is damaged, so that one cannot stop work on the rest."""
-        try:
-            return self.load(names, lock=lock)
-        except PayneError:
-            if len(names) == 1:
-                return []
-        halves = names[: len(names) // 2], names[len(names) // 2 :]
-        return [record for half in halves for record in self.load_intact(half, lock=lock)]
+        return list(map(self._with_peers, self._load_intact_alone(names, lock)))
+
+    def ready_peers(self, evidence: Evidence) -> tuple[str, ...]:
+        """From their own histories, so that a gate closes the moment that a peer does."""
+        peers = [peer.gate for peer in evidence.facts.peers]
+        if unknown := [name for name in peers if name not in self._holds]:
+            records, now = self._load_intact_alone(unknown, False), self.now()
+            self._holds |= dict.fromkeys(unknown, False)
+            self._holds |= {
+                r.gate.name: holds_as_a_peer(r.gate, r.evidence, r.reading, now) for r in records
+            }
+        return tuple(name for name in peers if self._holds[name])
 
     def snapshot(self, record: Record, number: int) -> Evidence:
         where = (t.snapshots.c.gate == record.gate.name, t.snapshots.c.number == number)
@@ -103,7 +102,7 @@ class Gates:
         self._insert(t.claims, [{"catalog": catalog, "urn": u, "gate": gate} for u in sorted(urns)])
 
     def draft(self, record: Record, actor: str) -> Draft:
-        return Draft(record, actor, self.now(), lambda number: self.snapshot(record, number))
+        return Draft(record, actor, self.now(), partial(self.snapshot, record), self.ready_peers)
 
     def lock(self, name: str, actor: str) -> Draft:
         """A draft of one gate, which no other writer can change until this transaction ends."""
@@ -112,12 +111,13 @@ class Gates:
     def save(self, draft: Draft) -> Record:
         """Store a draft of a new gate, or of one that this transaction has locked."""
         record, gate, name = draft.sealed(), draft.gate, draft.gate.name
+        self._holds.pop(name, None)
         batch = self._batches[name] if draft.history else self.watch.batch_with_room(gate.catalog)
         row = {
             "head_seq": len(record.history),
             "head_hash": record.history[-1].hash,
             "snapshot": record.gate.snapshot,
-            "reading": canonical(record.reading).decode(),
+            "reading": canonical(replace(record.reading, ready_peers=())).decode(),
             # A read that is dated ahead must not put the next one off.
             "next_check_at": next_check(gate, batch, min(record.reading.attempted_at, draft.now)),
             **listing_columns(draft.status),
@@ -167,6 +167,33 @@ class Gates:
                 "Someone has just put the same name or dataset under a gate. Nothing was stored.",
                 "See `payne gate list`.",
             ) from None
+
+    def _with_peers(self, record: Record) -> Record:
+        ready = self.ready_peers(record.evidence)
+        return record._replace(reading=replace(record.reading, ready_peers=ready))
+
+    def _load_alone(self, names: Sequence[str], lock: bool) -> list[Record]:
+        found: dict[str, Record] = {}
+        # Everyone locks in name order, so two writers never wait for each other.
+        ordered = sorted({name for name in names if name.isascii() and name.isprintable()})
+        for start in range(0, len(ordered), _BATCH):
+            found |= self._load(ordered[start : start + _BATCH], lock)
+        for name in names:
+            if name not in found:
+                raise NotFoundError(
+                    f"There is no gate named {name}.{did_you_mean(name, self.names())}",
+                    "`payne gate list` shows the gates in this database.",
+                )
+        return [found[name] for name in names]
+
+    def _load_intact_alone(self, names: Sequence[str], lock: bool) -> list[Record]:
+        try:
+            return self._load_alone(names, lock)
+        except PayneError:
+            if len(names) == 1:
+                return []
+        halves = names[: len(names) // 2], names[len(names) // 2 :]
+        return [record for half in halves for record in self._load_intact_alone(half, lock)]
 
     def _load(self, names: list[str], lock: bool) -> dict[str, Record]:
         query = sa.select(t.gates).where(t.gates.c.name.in_(names))

@@ -31,6 +31,7 @@ class Due(NamedTuple):
     created_at: datetime
     # None for a write-back.
     notice: Notice | None
+    campaign: str | None
 
 
 class Outbox:
@@ -86,7 +87,10 @@ class Outbox:
         return list(self._connection.scalars(query))
 
     def due(self, catalog: str, route: str, now: datetime, limit: int) -> list[Due]:
+        members = t.campaign_members.c
+        campaign = sa.select(members.campaign).where(members.gate == t.outbox.c.gate)
         query = self._due(catalog, now).where(t.deliveries.c.route == route)
+        query = query.add_columns(campaign.scalar_subquery().label("campaign"))
         # What was never tried goes first, so that one bad notice cannot hold up the rest.
         rows = self._connection.execute(
             query.order_by(t.deliveries.c.attempts, t.outbox.c.created_at).limit(limit)
@@ -100,6 +104,7 @@ class Outbox:
                 row.attempts,
                 row.created_at,
                 msgspec.json.decode(row.document, type=Notice) if row.document else None,
+                row.campaign,
             )
             for row in rows
         ]

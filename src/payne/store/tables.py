@@ -155,3 +155,21 @@ explanations = Table(
     Column("situation", Text, nullable=False),
     Column("document", Text, nullable=False),
 )
+
+campaigns = Table(
+    "campaigns",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("created_at", Moment, nullable=False),
+)
+
+# A gate is in one campaign at most, and for good.
+campaign_members = Table(
+    "campaign_members",
+    metadata,
+    Column("gate", Text, ForeignKey("gates.name"), primary_key=True),
+    Column("campaign", Text, ForeignKey("campaigns.name"), nullable=False),
+    # A decimal as text, which SQLite would otherwise round.
+    Column("monthly_cost", Text),
+    Index("members_by_campaign", "campaign"),
+)

@@ -9,8 +9,10 @@ from urllib.parse import urlencode
 from markupsafe import Markup, escape
 
 from payne import text
+from payne.prose import campaign as campaign_prose
 from payne.prose import gate as prose
 from payne.rules import urns
+from payne.rules.coverage import LIMITATIONS
 from payne.rules.durations import format_duration
 from payne.rules.state import LABELS
 from payne.web import lineage, next_step, timeline
@@ -21,6 +23,7 @@ CONDITION_TITLES = {
     "owner_accountable": "Its owner is accountable",
     "no_recent_reads": "Nobody has read it lately",
     "no_writers": "Nothing writes it",
+    "no_code_references": "No code names it",
 }
 SHORT_LABELS = LABELS | {
     "blocked": "Blocked",
@@ -35,8 +38,8 @@ _COMMAND = re.compile(r"`(payne [^`]*)`")
 # Errors are written for the command line. These parts have another name in a form.
 _FOR_THE_WEB = {
     r" (Say who you are with --as|Add --until DATE)\.$": "",
-    r"^`payne gate (list|show [^`]*)` (shows|lists) .*": "",
-    r"^Review it with `payne gate show .*": "This page shows it now. Review it, and approve again.",
+    r"^`payne (gate|campaign) (list|show [^`]*)` (shows|lists) .*": "",
+    r"^Review it with `payne gate show .*": "This page shows it now. Review it, and try again.",
     r"^Name one with `payne gate revise .*": "Name one by revising the gate's terms.",
     r"^The form: ": "",
     r"^Give a --": "Give a ",
@@ -129,6 +132,8 @@ GLOBALS: dict[str, Any] = {
     "IDENTIFIED": IDENTIFIED,
     "LABELS": LABELS,
     "SHORT_LABELS": SHORT_LABELS,
+    "LIMITATIONS": LIMITATIONS,
+    "campaign_prose": campaign_prose,
     "can_patch": next_step.can_patch,
     "dataset_key": urns.dataset_key,
     "lineage": lineage,

@@ -7,6 +7,7 @@ from payne.rules.decisions import approvals_by, needs_another_approver
 from payne.rules.patch_report import PatchReport
 from payne.rules.people import identify
 from payne.rules.report import FindingReport
+from payne.rules.state import stale_evidence
 from payne.text import listing
 
 _PATCH_STEPS = {
@@ -65,7 +66,8 @@ def next_step(view: GateView, person: str = "") -> Step:
             return step._replace(text=f"{lead} {step.text}")
         return step
     if gate.state == "unverified":
-        return check._replace(text=gate.next_action) if "Ingest" in gate.next_action else check
+        is_only_old = stale_evidence(view.status.context)
+        return check if is_only_old else check._replace(text=gate.next_action)
     if gate.state == "open":
         text = "Just before the shutdown, record the retirement. Then a person renames or drops it."
         return Step(text, "Record retirement", f"{here}/retire", "person")
@@ -96,6 +98,11 @@ def _patch_step(patch: PatchReport) -> Step | None:
 def _approval(view: GateView, person: str) -> Step:
     seat, here = seat_of(view, person), f"/gates/{view.gate.name}"
     waiting = listing(view.gate.waiting_for)
+    if not waiting:
+        peer = view.status.context.unready_peers[0].gate
+        return Step(
+            "The other gates of its cycle must be approved too.", f"Open {peer}", f"/gates/{peer}"
+        )
     if seat.has_approved:
         return Step(f"You have approved. Ask {waiting} to review the evidence.")
     if not seat.is_needed:

@@ -32,7 +32,8 @@ def scene_screen(scene: Scene) -> RenderableType:
 
 
 def _notice(notice: Notice) -> RenderableType:
-    lines = (message.title(notice), *message.body(notice, gate_url(notice.gate)).splitlines())
+    sent = message.single(notice, gate_url(notice.gate))
+    lines = (sent.title, *sent.body.splitlines())
     return stack(section("The notice that the owners would get", stack(*lines)))
 
 

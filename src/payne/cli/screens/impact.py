@@ -1,7 +1,5 @@
 """A dataset's consumers, for a terminal or a spreadsheet."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
@@ -9,7 +7,8 @@ from rich.console import RenderableType
 from payne.catalog.impact import Consumer, Impact
 from payne.cli.screens.parts import bullets, rows, section, stack, text
 from payne.rules.urns import dataset_key, platform_of
-from payne.text import count, listing, printable
+from payne.spreadsheets import inert_csv
+from payne.text import count, listing
 
 _MOST_ROWS = 200
 _CSV_COLUMNS = ("dataset", "consumer", "type", "name", "via", "production", "owners", "columns")
@@ -70,14 +69,11 @@ def impacts_screen(impacts: Sequence[Impact]) -> RenderableType:
 
 def impact_csv(impacts: Sequence[Impact]) -> str:
     """A row for each consumer. A dataset with none keeps one row, so that it is not overlooked."""
-    output = io.StringIO()
-    # With every cell quoted, a spreadsheet that splits on semicolons still finds no formula.
-    writer = csv.writer(output, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerow((*_CSV_COLUMNS, "complete"))
+    lines = [[*_CSV_COLUMNS, "complete"]]
     for impact in impacts:
         for row in list(_csv_rows(impact)) or [[impact.dataset, *[""] * (len(_CSV_COLUMNS) - 1)]]:
-            writer.writerow(map(_inert, (*row, str(impact.complete).lower())))
-    return output.getvalue()
+            lines.append([*row, str(impact.complete).lower()])
+    return inert_csv(lines)
 
 
 def _csv_rows(impact: Impact) -> Iterator[list[str]]:
@@ -89,12 +85,6 @@ def _csv_rows(impact: Impact) -> Iterator[list[str]]:
             " ".join(each.owners),
             " ".join(each.columns),
         ]
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    cell = printable(cell)
-    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else cell
 
 
 def _row(impact: Impact, asset: list[Consumer]) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ def check(context: Context) -> Outcome:
     ]
     gone = released.check(context, ID)
     return Outcome(
-        (*findings, *gone.findings, *lookalikes.check(context, ID)),
+        (*findings, *gone.findings, *lookalikes.check(context, ID), *_peers(context)),
         gone.gaps,
         (*_excuses(context, [each for each in direct if each.urn not in blocking]), *gone.notes),
     )
@@ -70,10 +70,11 @@ def learn(context: Context) -> tuple[Remembered, ...]:
 
 def _blocking(context: Context) -> dict[str, str]:
     """Every consumer on a path to production, with the production asset nearest to it."""
+    peers = {peer.gate for peer in context.facts.peers}
     active = {
         each.urn: each
         for each in context.facts.consumers
-        if context.is_active(each) and not context.is_ignored(each)
+        if context.is_active(each) and not context.is_ignored(each) and each.gate not in peers
     }
     reached = {urn: urn for urn, each in active.items() if not each.excused_env}
     queue = deque(reached)
@@ -84,6 +85,22 @@ def _blocking(context: Context) -> dict[str, str]:
                 reached[upstream] = reached[urn]
                 queue.append(upstream)
     return reached
+
+
+def _peers(context: Context) -> Iterator[Finding]:
+    """A live gate waits for its peers in its state. A retired one can warn only with a finding."""
+    for peer in context.unready_peers if context.retired else ():
+        urns = (each.urn for each in context.facts.consumers if each.gate == peer.gate)
+        wanted = "retired with no reader" if peer.retired else "open"
+        yield Finding(
+            ID,
+            "peer",
+            next(urns, f"urn:payne:gate:{peer.gate}"),
+            "unknown",
+            f"The table of the gate {peer.gate} depends on it, and that gate is not {wanted}.",
+            f"See `payne gate show {peer.gate}`",
+            waivable="never",
+        )
 
 
 def _finding(
@@ -139,6 +156,8 @@ def _fix(context: Context, consumer: Dependent) -> str:
     # Nobody should be sent to a replacement that the gate itself rejects.
     replacement = context.terms.replacement if offered and offered.is_usable else None
     asset = evidence.asset(consumer.urn)
+    if consumer.gate:
+        return f"Retire {asset.name} first: it has the gate {consumer.gate} in this campaign"
     if consumer.transient and consumer.last_seen:
         until = context.quiet_again(consumer.last_seen)
         return f"Make sure that {asset.name} does not run again, and wait until {until}"
@@ -157,9 +176,12 @@ def _fix(context: Context, consumer: Dependent) -> str:
 
 def _excuses(context: Context, consumers: list[Dependent]) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
+    peers = {peer.gate: peer for peer in context.facts.peers}
     for each in consumers:
         if each.removed:
             reason = "soft-deleted, and watched for return"
+        elif peer := peers.get(each.gate):
+            reason = "retired in this campaign" if peer.retired else "in a cycle with it"
         elif not context.is_active(each):
             reason = f"last run before {context.quiet_since}"
         elif context.is_ignored(each):

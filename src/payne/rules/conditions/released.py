@@ -13,7 +13,10 @@ from payne.text import count, listing
 def standings(context: Context) -> Iterator[tuple[Remembered, Standing]]:
     """How this read leaves each remembered consumer."""
     reached = {each.urn: each for each in context.facts.consumers}
-    active = {urn for urn, each in reached.items() if context.is_active(each)}
+    retired = {peer.gate for peer in context.facts.peers if peer.retired}
+    active = {
+        u for u, each in reached.items() if context.is_active(each) and each.gate not in retired
+    }
     formers = {each.urn: each for each in context.facts.formers}
     for known in context.memory.consumers:
         if known.urn in active:
@@ -51,7 +54,7 @@ def check(context: Context, condition: str) -> Outcome:
 def _standing(context: Context, known: Remembered, former: Former, active: set[str]) -> Standing:
     if former.removed or (known.standing == "removed" and not former.exists):
         return "removed"
-    if known.standing == "released" or known.urn in context.facts.members:
+    if known.standing == "released" or former.retired or known.urn in context.facts.members:
         return "released"
     if not known.direct and active.isdisjoint(known.upstreams):
         # The consumer in front of it has gone, and is judged for both.

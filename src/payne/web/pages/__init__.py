@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter
 
-from payne.web.pages import decisions, demo, gate, gates, patches, terms, tools
+from payne.web.pages import campaigns, decisions, demo, gate, gates, patches, terms, tools
 
 
 def routers() -> list[APIRouter]:
-    return [each.router for each in (gates, gate, decisions, terms, patches, tools, demo)]
+    modules = (gates, gate, decisions, terms, patches, campaigns, tools, demo)
+    return [each.router for each in modules]

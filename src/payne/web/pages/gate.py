@@ -4,7 +4,7 @@ import json
 
 from fastapi import APIRouter, Request, Response
 
-from payne.actions import checking, explaining, publishing, viewing
+from payne.actions import campaigning, checking, explaining, publishing, viewing
 from payne.actions.gatefile import as_gate_file
 from payne.actions.workspace import Outcome
 from payne.errors import NotFoundError
@@ -28,7 +28,8 @@ def back_to_gate(outcome: Outcome, done: str) -> Response:
 def show(request: Request, _: Viewer, workspace: ThisWorkspace, name: str) -> Response:
     view = viewing.view(workspace, name)
     told, model = explaining.current(workspace, view), explaining.model_name()
-    return render(request, "gate.html", view=view, explanation=told, model=model)
+    campaign = campaigning.campaign_of(workspace, name)
+    return render(request, "gate.html", view=view, explanation=told, model=model, campaign=campaign)
 
 
 @router.get("/findings")

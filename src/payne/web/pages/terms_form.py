@@ -11,7 +11,7 @@ from payne.rules.mapping import Suggestion, mapped_name
 from payne.rules.people import GROUP, USER
 from payne.rules.urns import table_name
 
-_LISTS = ("approvers", "aliases", "ignore_readers")
+_LISTS = ("approvers", "aliases", "ignore_readers", "repositories")
 _FLAGS = [name for name, field in GateSpec.model_fields.items() if field.annotation is bool]
 _RENAMED, _DROPPED = "column.", "dropped."
 # A form holds 1,000 fields at most. Columns that are not shown keep their mapping.

@@ -1,0 +1,286 @@
+"""Creating a campaign from rows, and applying edited rows to it. All of them, or none."""
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from payne.actions import checking, defining
+from payne.actions.campaign_rows import COST, Row
+from payne.actions.gatefile import GateSpec, keys_of, validate
+from payne.actions.gathering import Known, gather, known_now
+from payne.actions.resolving import resolve_terms, vet
+from payne.actions.workspace import Actor, Workspace
+from payne.catalog import describe, names
+from payne.catalog.gather import Gathered, Subject
+from payne.catalog.graph import Graph
+from payne.errors import CatalogError, PayneError
+from payne.rules.changes import key_changes
+from payne.rules.gate import Record
+from payne.rules.gate_names import gate_names
+from payne.rules.peers import Membership
+from payne.rules.people import GROUP, USER
+from payne.rules.terms import Terms
+from payne.rules.urns import dataset_key
+from payne.text import count
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+# An empty cell restores a key's default, and these have none.
+_ALWAYS_SET = ("name", "owner", "approvers")
+
+
+class Revision(Struct):
+    gate: str
+    changes: tuple[str, ...]
+    # The people whose approvals it withdraws.
+    withdraws: list[str]
+
+
+class Changes(Struct):
+    added: list[str]
+    revised: list[Revision]
+    # Members that the rows leave out. They stay.
+    not_listed: list[str]
+
+
+class _Member(NamedTuple):
+    place: str
+    spec: GateSpec
+    terms: Terms
+    cost: Decimal | None
+    before: Record | None
+
+
+def define(
+    workspace: Workspace,
+    campaign: str,
+    rows: Sequence[Row],
+    defaults: dict[str, Any],
+    actor: Actor,
+    go_on: Callable[[Changes], bool],
+) -> Changes:
+    """`defaults` fill what rows leave empty. Nothing is stored unless `go_on` agrees."""
+    if not _NAME.fullmatch(campaign):
+        raise PayneError("Name the campaign with A-Z, a-z, 0-9, '.', '_' and '-', as in old-dwh.")
+    catalog, agreed = workspace.catalog(), None
+    for _ in range(checking.ATTEMPTS):
+        known = known_now(workspace, catalog.name)
+        with catalog.read() as reader:
+            draft = _Drafting(workspace, campaign, Graph(reader), known, defaults)
+            workspace.progress(f"Gathering evidence for {count(len(rows), 'table')}")
+            members, reads = draft.read(rows)
+        changes = _changes(members, draft.costs)
+        if changes != agreed and not go_on(changes):
+            return changes
+        agreed = changes
+        if _store(workspace, campaign, members, reads, known, actor):
+            # A new member can close a cycle with one that the rows left as it was.
+            unchanged = [m.spec.name for m in members if m.before and not _is_revised(m)]
+            checking.read_then(workspace, [*unchanged, *changes.not_listed], actor)
+            defining.recheck_replaced_by(workspace, catalog.name, actor, reads)
+            return changes
+    raise checking.too_busy()
+
+
+class _Drafting:
+    """Holds every row against the catalog, and reports all their faults together."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        campaign: str,
+        graph: Graph,
+        known: Known,
+        defaults: dict[str, Any],
+    ) -> None:
+        self._workspace, self._campaign, self._graph = workspace, campaign, graph
+        self._known, self._defaults = known, defaults
+        self._faults: dict[str, list[str]] = {}
+        self._listed: dict[frozenset[str], str] = {}
+        with workspace.store.reading() as gates:
+            self.costs, self._stored = gates.campaigns.costs(campaign), set(gates.names())
+
+    def read(self, rows: Sequence[Row]) -> tuple[list[_Member], dict[str, Gathered]]:
+        self._faults = {row.place: [f"{row.place}: {f}" for f in row.faults] for row in rows}
+        urns = {row.place: self._tried(row.place, self._dataset, row) for row in rows if row.keys}
+        found = [(row, urn) for row in rows if (urn := urns.get(row.place))]
+        gated = self._known.gated
+        with self._workspace.store.reading() as gates:
+            present = gates.load(sorted({gated[urn] for _, urn in found if urn in gated}))
+        before = {record.gate.name: record for record in present}
+        taken = self._stored | {row.keys["name"] for row in rows if row.keys.get("name")}
+        fresh = [urn for row, urn in found if urn not in gated and not row.keys.get("name")]
+        default_names = gate_names(fresh, taken)
+        tried = (
+            self._tried(
+                row.place, self._member, row, urn, before.get(gated.get(urn, "")), default_names
+            )
+            for row, urn in found
+        )
+        members: list[_Member] = list(filter(None, tried))
+        subjects = [_subject(each) for each in members]
+        reads = gather(self._graph, subjects, self._known)
+        for each in members:
+            previous = each.before.gate.terms if each.before else None
+            self._tried(each.place, vet, each.terms, reads[each.spec.name].evidence, previous)
+        if faults := [line for lines in self._faults.values() for line in lines]:
+            raise PayneError(*faults, "Nothing was stored.")
+        return members, reads
+
+    def _tried(self, place: str, step: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return step(*arguments)
+        except CatalogError:
+            raise
+        except PayneError as error:
+            first, *rest = error.lines
+            self._faults[place] += [
+                first if first.startswith(place) else f"{place}: {first}",
+                *rest,
+            ]
+            return None
+
+    def _dataset(self, row: Row) -> str | None:
+        keys = self._defaults | {key: value for key, value in row.keys.items() if value}
+        try:
+            if "dataset" not in keys:
+                raise PayneError("the dataset is empty. Name it, or remove the row.")
+            is_gated = keys["dataset"] in self._known.gated
+            # A retired table may have left the catalog, and still be in the sheet.
+            urn = keys["dataset"] if is_gated else self._resolved(keys)
+            self._graph.expand([urn])
+            first = self._listed.setdefault(self._graph.group(urn), row.place)
+            if first != row.place:
+                raise PayneError(f"this is the same table as {first}. Keep one row.")
+        except PayneError:
+            # Its other faults should not have to wait for a second run.
+            stand_ins = dict.fromkeys((*_ALWAYS_SET, "dataset"), "x")
+            keys.pop(COST, None)
+            self._tried(row.place, validate, stand_ins | keys, row.place)
+            raise
+        return str(urn)
+
+    def _resolved(self, keys: dict[str, Any]) -> str:
+        try:
+            return names.resolve(
+                self._graph, keys["dataset"], keys.get("platform"), keys.get("env")
+            )
+        except PayneError:
+            ending = f".{keys['dataset']}".casefold()
+            gone = {
+                gate: urn
+                for urn, gate in self._known.gated.items()
+                if self._known.memberships.get(gate) == (self._campaign, True)
+                and f".{dataset_key(urn).name}".casefold().endswith(ending)
+            }
+            if len(gone) != 1:
+                raise
+            return gone.popitem()[1]
+
+    def _member(
+        self, row: Row, urn: str, before: Record | None, default_names: dict[str, str]
+    ) -> _Member:
+        gate = before.gate if before else None
+        keys: dict[str, Any] = (
+            keys_of(gate) if gate else {"name": default_names.get(urn), **self._owner(urn)}
+        )
+        keys |= self._defaults
+        for key, value in row.keys.items():
+            if value is not None or key not in (*_ALWAYS_SET, *self._defaults):
+                keys[key] = value
+        cost = keys.pop(COST, self.costs.get(keys["name"]))
+        for key, flag in (("owner", "--owner"), ("approvers", "--approver")):
+            if not keys.get(key):
+                raise PayneError(f"it has no {key}. Fill that column in, or give {flag}.")
+        spec = validate(keys | {"dataset": gate.terms.dataset if gate else urn}, row.place).spec
+        if gate is None and (spec.name in self._stored or spec.name in self._known.memberships):
+            raise PayneError(f"the name {spec.name} is another gate's. Choose another.")
+        if gate and spec.name != gate.name:
+            raise PayneError(f"its gate is named {gate.name}, and cannot be renamed.")
+        joined = Membership(self._campaign, bool(gate and gate.ending))
+        if (
+            other := self._known.memberships.setdefault(spec.name, joined)
+        ).campaign != self._campaign:
+            raise PayneError(f"its gate {spec.name} is in the campaign {other.campaign}.")
+        if gate:
+            checking.require_catalog(gate, self._workspace.catalog())
+        terms = resolve_terms(self._graph, spec, gate)
+        urns = self._graph.groups([terms.dataset, *terms.aliases])
+        defining.claim(self._known.gated, spec.name, urns)
+        member = _Member(row.place, spec, terms, cost, before)
+        if gate and gate.ending and _is_revised(member):
+            raise PayneError(f"{gate.name} is retired, so its terms cannot change. Undo the edit.")
+        return member
+
+    def _owner(self, urn: str) -> dict[str, str]:
+        owners = sorted(
+            o for each in self._graph.group(urn) for o in describe.owners(self._graph[each])
+        )
+        return {"owner": owners[0].removeprefix(USER).removeprefix(GROUP)} if owners else {}
+
+
+def _subject(member: _Member) -> Subject:
+    if member.before is None:
+        return Subject(member.spec.name, member.terms)
+    return defining.subject_under(member.before.gate, member.terms)
+
+
+def _is_revised(member: _Member) -> bool:
+    gate = member.before.gate if member.before else None
+    return gate is not None and (member.terms, member.spec.settings()) != (
+        gate.terms,
+        gate.settings,
+    )
+
+
+def _changes(members: list[_Member], costs: dict[str, Decimal | None]) -> Changes:
+    revised = []
+    for each in members:
+        if each.before:
+            gate = each.before.gate
+            terms = key_changes(gate.terms, each.terms)
+            others = key_changes(gate.settings, each.spec.settings())
+            if costs.get(gate.name, each.cost) != each.cost:
+                others += (f"{COST}: {costs[gate.name] or 'none'} → {each.cost or 'none'}",)
+            withdraws = [approval.by for approval in gate.standing_approvals] if terms else []
+            if terms or others:
+                revised.append(Revision(gate.name, (*terms, *others), withdraws))
+    listed = [each.spec.name for each in members]
+    return Changes(
+        [name for name in listed if name not in costs], revised, sorted(costs.keys() - set(listed))
+    )
+
+
+def _store(
+    workspace: Workspace,
+    campaign: str,
+    members: list[_Member],
+    reads: dict[str, Gathered],
+    known: Known,
+    actor: Actor,
+) -> bool:
+    """False if a gate that is to be revised has moved on since it was read."""
+    catalog = workspace.catalog().name
+    revised = {m.spec.name: (m, m.before) for m in members if m.before and _is_revised(m)}
+    with workspace.store.writing() as gates:
+        locked = gates.load(list(revised), lock=True)
+        for record in locked:
+            before = revised[record.gate.name][1]
+            if checking.overtaken(before, record, known.began) or before.gate != record.gate:
+                return False
+        for record in locked:
+            name, member = record.gate.name, revised[record.gate.name][0]
+            draft = gates.draft(record, actor.name)
+            draft.record_lapses()
+            draft.change_settings(member.spec.settings())
+            draft.revise(member.terms, *reads[name])
+            gates.save(draft)
+            gates.claim(catalog, name, draft.evidence.facts.members)
+        for member in sorted((m for m in members if not m.before), key=lambda m: m.spec.name):
+            defining.add_gate(
+                gates, catalog, member.spec, member.terms, reads[member.spec.name], actor
+            )
+        gates.campaigns.enrol(campaign, {m.spec.name: m.cost for m in members}, gates.now())
+    return True

@@ -1,0 +1,178 @@
+"""A campaign's rows, from a spreadsheet or a name pattern, as gate keys."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from payne.actions.gatefile import GateSpec, with_assignments
+from payne.actions.sheets import UNCALCULATED, Line, Sheet, read_sheet
+from payne.catalog import names
+from payne.catalog.base import Catalog
+from payne.catalog.graph import Graph
+from payne.errors import PayneError
+from payne.rules.urns import dataset_key, platform_of
+from payne.text import closest, listing, one_line
+
+COST = "monthly_cost"
+# What an export adds to the keys. A sheet may keep them, and they change nothing.
+REPORTED = ("state", "wave", "held_by", "quiet_from", "yearly_savings")
+
+_KEYS = (*GateSpec.model_fields, COST)
+_SYNONYMS = {
+    "table": "dataset",
+    "table_name": "dataset",
+    "dataset_name": "dataset",
+    "dataset_urn": "dataset",
+    "urn": "dataset",
+    "gate": "name",
+    "gate_name": "name",
+    "approver": "approvers",
+    "alias": "aliases",
+    "environment": "env",
+    "repository": "repositories",
+}
+_LISTS = ("approvers", "aliases", "ignore_readers", "repositories")
+_MONEY = re.compile(r"([^\d.,()-]{0,4})([\d.,]*\d)([^\d.,()-]{0,4})")
+_GROUPED = re.compile(r"(\d{1,3}(?:([.,])\d{3}(?:\2\d{3})*)?|\d+)(?:(?!\2)[.,](\d+))?")
+
+
+class Row(NamedTuple):
+    place: str
+    # An empty cell is None. A column that the sheet lacks has no key.
+    keys: dict[str, Any]
+    faults: tuple[str, ...] = ()
+
+
+class Rows(NamedTuple):
+    rows: list[Row]
+    warnings: tuple[str, ...] = ()
+
+
+def rows_in(path: Path) -> Rows:
+    sheet = read_sheet(path, _heading_score)
+    if sheet is None:
+        raise PayneError(
+            f"{path} has no header with a column named dataset.",
+            "Add one above the tables. The other columns are the keys of a gate file.",
+        )
+    keys, ignored = _columns(sheet.header, f"{path}, line {sheet.header.number}")
+    if not sheet.rows:
+        raise PayneError(f"{path} has no row under its header. Add one for each table.")
+    currencies: set[str] = set()
+    rows = [
+        _row(sheet, line, keys, f"{path}, line {line.number}", currencies) for line in sheet.rows
+    ]
+    warning = f"These columns of {path} are not gate keys, and are ignored: {listing(ignored, 20)}."
+    return Rows(rows, (warning,) if ignored else ())
+
+
+def rows_matching(catalog: Catalog, pattern: str, platform: str | None, env: str | None) -> Rows:
+    """Each table whose name, or the end of it after a dot, matches."""
+    wanted = pattern.casefold()
+
+    def matches(urn: str) -> bool:
+        name = dataset_key(urn).name.casefold()
+        return fnmatchcase(name, wanted) or fnmatchcase(name, f"*.{wanted}")
+
+    with catalog.read() as reader:
+        graph = Graph(reader)
+        found = [u for u in reader.datasets() if names.fits(u, platform, env) and matches(u)]
+        graph.expand(found)
+        # One that cannot be read stays in, so that it is reported and not silently left out.
+        live = [
+            u for u in found if graph[u].problem or (graph[u].exists and not graph.is_removed(u))
+        ]
+        # The warehouse table is what gets dropped, not its dbt node.
+        live.sort(key=lambda urn: (platform_of(urn) == "dbt", urn), reverse=True)
+        tables = sorted({graph.group(urn): urn for urn in live}.values())
+    if not tables:
+        raise PayneError(
+            f"No dataset matches {one_line(pattern)}.",
+            "Use * for any characters, in quotes, as in 'finance.legacy_*'.",
+        )
+    return Rows([Row(dataset_key(urn).name, {"dataset": urn}) for urn in tables])
+
+
+def _key(heading: str) -> str:
+    """A note in brackets, as in "Monthly cost (USD)", is not part of it."""
+    words = re.sub(r"\(.*\)|\[.*\]", "", heading).casefold()
+    key = re.sub(r"[\W_]+", "_", words).strip("_")
+    return _SYNONYMS.get(key, key)
+
+
+def _heading_score(cells: list[str]) -> int:
+    keys = [_key(cell) for cell in cells if len(cell) < 100]
+    return sum(key in _KEYS for key in keys) if "dataset" in keys else 0
+
+
+def _columns(header: Line, place: str) -> tuple[list[str], list[str]]:
+    """The key of each column, or nothing for one that is not read; and the headings of those."""
+    keys, faults, ignored = [_key(cell) for cell in header.cells], [], []
+    for heading, key in zip(header.cells, keys, strict=True):
+        if key and key not in (*_KEYS, *REPORTED):
+            if near := closest(key, set(_KEYS).difference(keys), limit=1, cutoff=80):
+                faults.append(f"{place}: unknown column {heading}. Did you mean {near[0]}?")
+            ignored.append(heading)
+    twice = (key for key, times in Counter(keys).items() if key in _KEYS and times > 1)
+    faults += (f"{place}: two columns give the {key}. Keep one." for key in twice)
+    if faults:
+        raise PayneError(*faults)
+    return [key if key in _KEYS else "" for key in keys], ignored
+
+
+def _row(sheet: Sheet, line: Line, columns: list[str], place: str, currencies: set[str]) -> Row:
+    if any(line.cells[len(columns) :]):
+        fault = (
+            f"{len(line.cells)} values for {len(columns)} columns. "
+            "Quote any value that holds the separator, such as an urn."
+        )
+        return Row(place, {}, (fault,))
+    keys: dict[str, Any] = dict.fromkeys(filter(None, columns))
+    faults = []
+    for key, cell in zip(columns, line.cells, strict=False):
+        try:
+            if key and cell:
+                keys[key] = _value(key, cell, sheet.separator, currencies)
+        except (ValueError, PayneError) as error:
+            faults.append(f"{key}: {error}")
+    return Row(place, keys, tuple(faults))
+
+
+def _value(key: str, cell: str, separator: str, currencies: set[str]) -> Any:
+    if cell == UNCALCULATED or re.fullmatch(r"#(N/A|[A-Z/0]+[!?])", cell):
+        raise ValueError("its formula has no result. Mend it, and save from the spreadsheet.")
+    if key == COST:
+        return _cost(cell, separator, currencies)
+    if key in _LISTS:
+        return re.split(r"[;\r\n]+", cell)
+    if key != "columns":
+        return cell
+    return with_assignments({}, list(_assignments(cell))).get("columns")
+
+
+def _assignments(cell: str) -> Iterator[str]:
+    if cell.startswith("{"):
+        yield f"columns={cell}"
+    else:
+        yield from (f"columns.{p.strip()}" for p in re.split(r"[,;\r\n]", cell) if p.strip())
+
+
+def _cost(cell: str, separator: str, currencies: set[str]) -> Decimal:
+    money = _MONEY.fullmatch(re.sub(r"[\s'\u2019]", "", cell))
+    number = _GROUPED.fullmatch(money[2]) if money and len(money[2]) < 20 else None
+    currency = money[1] + money[3] if money else ""
+    if not number or not re.fullmatch(r"[^\w]?|[A-Z]{3}|[A-Z]{1,2}\$|kr|zł", currency):
+        raise ValueError(f"{one_line(cell, 40)} is not an amount. Write it as 1200.50.")
+    whole, mark, fraction = number.groups("")
+    if whole.count(mark) == 1 and not fraction and (mark == "." or separator == ";"):
+        raise ValueError(
+            f"{cell} reads two ways. Write it with two decimals or none, and no groups."
+        )
+    currencies.update(filter(None, [currency]))
+    if currency and len(currencies) > 1:
+        raise ValueError(f"{listing(sorted(currencies))} cannot be added up. Use one currency.")
+    return Decimal(f"{re.sub('[.,]', '', whole)}.{fraction or 0}")

@@ -1,0 +1,92 @@
+"""A campaign: its plan, and what a sheet changes in it."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from rich.console import RenderableType
+
+from payne.actions.campaign_defining import Changes
+from payne.actions.campaigning import Listed
+from payne.cli.screens.parts import bullets, rows, section, stack, state_label, text
+from payne.prose.campaign import INCOMPLETE, progress, quiet_start, review_notes, top_blockers
+from payne.rules.coverage import LIMITATIONS
+from payne.rules.plan import Plan
+from payne.rules.state import Status
+from payne.rules.urns import name_of
+from payne.text import count, listing
+
+_MOST_BLOCKERS = 10
+_MOST_IN_A_WAVE = 25
+
+
+def plan_screen(plan: Plan, today: date) -> RenderableType:
+    blockers = top_blockers(plan)
+    ranked = rows(
+        (
+            (count(len(each.blocks), "table"), each.name, each.owner or "none in the catalog")
+            for each in blockers[:_MOST_BLOCKERS]
+        ),
+        ("Holds up", "Consumer", "Whom to ask"),
+    )
+    return stack(
+        text(plan.name, "bold"),
+        progress(plan),
+        None if plan.complete else text(INCOMPLETE, "yellow"),
+        section("Blockers", ranked and stack(ranked, _more(len(blockers) - _MOST_BLOCKERS))),
+        *(_wave(plan, number, today) for number in range(1, len(plan.waves) + 1)),
+    )
+
+
+def changes_screen(changes: Changes) -> RenderableType:
+    revised = (
+        stack(
+            f"{each.gate}: {'; '.join(each.changes)}",
+            text(f"Withdraws the approval of {listing(each.withdraws)}.", "yellow")
+            if each.withdraws
+            else None,
+        )
+        for each in changes.revised
+    )
+    left_out = listing(changes.not_listed)
+    return stack(
+        f"{len(changes.added):,} added, {len(changes.revised):,} revised.",
+        section("Added", text(listing(changes.added, 50)) if changes.added else None),
+        section("Revised", bullets(revised)),
+        f"Not in the rows, and kept: {left_out}. `payne gate cancel` ends one."
+        if left_out
+        else None,
+    )
+
+
+def campaigns_screen(campaigns: Sequence[Listed]) -> RenderableType:
+    table = rows(
+        ((each.name, f"{each.tables:,}", f"{each.retired:,}") for each in campaigns),
+        ("Campaign", "Tables", "Retired"),
+    )
+    return stack(table or "There are no campaigns. Start one with `payne campaign create`.")
+
+
+def review_screen(statuses: Sequence[Status]) -> RenderableType:
+    shared, own = review_notes(statuses)
+    gates = (
+        (
+            each.gate.name,
+            state_label(each.state),
+            stack(name_of(each.gate.terms.dataset), bullets(own[each.gate.name])),
+        )
+        for each in statuses
+    )
+    return stack(rows(gates), section("For all of them", bullets([*shared, *LIMITATIONS])))
+
+
+def _wave(plan: Plan, number: int, today: date) -> RenderableType | None:
+    tables = [each for each in plan.tables if each.wave == number]
+    listed = rows(
+        (each.gate, state_label(each.state), quiet_start(each, today))
+        for each in tables[:_MOST_IN_A_WAVE]
+    )
+    return section(f"Wave {number}", stack(listed, _more(len(tables) - _MOST_IN_A_WAVE)))
+
+
+def _more(hidden: int) -> str | None:
+    return f"And {hidden:,} more: add --json." if hidden > 0 else None

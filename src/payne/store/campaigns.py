@@ -1,0 +1,75 @@
+"""Campaigns, and which gates are in them."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from decimal import Decimal
+
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from payne.errors import NotFoundError, PayneError
+from payne.rules.peers import Membership
+from payne.store import tables as t
+from payne.text import did_you_mean
+
+_m = t.campaign_members.c
+
+
+class Campaigns:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def names(self) -> list[str]:
+        return sorted(self._connection.scalars(sa.select(t.campaigns.c.name)))
+
+    def started(self, name: str) -> datetime:
+        rows = self._connection.execute(sa.select(t.campaigns))
+        started: dict[str, datetime] = {row.name: row.created_at for row in rows}
+        if name not in started:
+            raise NotFoundError(
+                f"There is no campaign named {name}.{did_you_mean(name, started)}",
+                "`payne campaign list` shows the campaigns in this database.",
+            )
+        return started[name]
+
+    def costs(self, name: str) -> dict[str, Decimal | None]:
+        """Each member's name and monthly cost."""
+        rows = self._connection.execute(sa.select(t.campaign_members).where(_m.campaign == name))
+        return {r.gate: Decimal(r.monthly_cost) if r.monthly_cost else None for r in sorted(rows)}
+
+    def of(self, gate: str) -> str | None:
+        found: str | None = self._connection.scalar(sa.select(_m.campaign).where(_m.gate == gate))
+        return found
+
+    def memberships(self) -> dict[str, Membership]:
+        """Of the gates that are not cancelled: those have no claims."""
+        has_claims = sa.exists().where(t.claims.c.gate == _m.gate)
+        retired = sa.exists().where(t.events.c.gate == _m.gate, t.events.c.type == "gate_retired")
+        rows = self._connection.execute(sa.select(_m.gate, _m.campaign, retired).where(has_claims))
+        return {row[0]: Membership(row[1], bool(row[2])) for row in rows}
+
+    def enrol(self, name: str, costs: Mapping[str, Decimal | None], now: datetime) -> None:
+        """Add these gates, or set their costs. The first ones start the campaign."""
+        present, is_new = self.costs(name), name not in self.names()
+        rows = {
+            gate: {"monthly_cost": None if cost is None else str(cost)}
+            for gate, cost in costs.items()
+        }
+        new = [
+            row | {"gate": gate, "campaign": name}
+            for gate, row in rows.items()
+            if gate not in present
+        ]
+        try:
+            if is_new:
+                self._connection.execute(sa.insert(t.campaigns), {"name": name, "created_at": now})
+            if new:
+                self._connection.execute(sa.insert(t.campaign_members), new)
+        except IntegrityError:
+            raise PayneError(
+                "Someone has just changed the campaigns. Nothing was stored. Run the command again."
+            ) from None
+        for gate in (gate for gate in present if gate in costs and costs[gate] != present[gate]):
+            self._connection.execute(
+                sa.update(t.campaign_members).where(_m.gate == gate), rows[gate]
+            )

@@ -1,0 +1,120 @@
+"""Campaigns, and deciding on many of their gates at once."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from payne.actions import campaigning
+from payne.actions.workspace import Outcome
+from payne.errors import PayneError, RefusedError
+from payne.prose.campaign import review_notes
+from payne.text import count
+from payne.web.access import Person, Viewer, Visitor
+from payne.web.burndown import burndown
+from payne.web.failures import on_this_page
+from payne.web.pages.forms import Form, Posted
+from payne.web.rendering import download, redirect, render
+from payne.web.site import ThisWorkspace, site_of
+
+# A form holds 1,000 fields at most.
+_MOST_AT_ONCE = 500
+_CHOSEN = "seen."
+
+router = APIRouter(prefix="/campaigns")
+
+
+@router.get("")
+def list_campaigns(request: Request, _: Viewer, workspace: ThisWorkspace) -> Response:
+    return render(request, "campaigns.html", campaigns=campaigning.list_campaigns(workspace))
+
+
+@router.get("/{name}")
+def show(request: Request, _: Viewer, workspace: ThisWorkspace, name: str) -> Response:
+    campaign = campaigning.view(workspace, name)
+    chart = burndown(campaign.plan, campaign.now.date())
+    return render(request, "campaign.html", campaign=campaign, chart=chart)
+
+
+@router.get("/{name}/export.csv")
+def export(_: Viewer, workspace: ThisWorkspace, name: str) -> Response:
+    # Without a byte order mark, Excel does not take it for UTF-8.
+    return download(f"{name}.csv", "\ufeff" + campaigning.as_csv(campaigning.view(workspace, name)))
+
+
+@router.post("/{name}/check")
+def check(visitor: Viewer, workspace: ThisWorkspace, name: str) -> Response:
+    tables = campaigning.check(workspace, name, visitor.actor).plan.tables
+    return redirect(f"/campaigns/{name}", f"Checked {count(len(tables), 'gate')}.")
+
+
+@router.get("/{name}/approve")
+@router.get("/{name}/retire")
+@router.get("/{name}/waive")
+def review(request: Request, visitor: Person, urn: str = "") -> Response:
+    return render(request, "bulk.html", typed={}, **_about(request, visitor, urn))
+
+
+@router.post("/{name}/approve")
+def approve(
+    request: Request, visitor: Person, workspace: ThisWorkspace, name: str, form: Posted
+) -> Response:
+    def act(seen: dict[str, str]) -> list[Outcome]:
+        return campaigning.approve(workspace, name, visitor.actor, seen)
+
+    return _decide(request, visitor, form, act, "Approved")
+
+
+@router.post("/{name}/retire")
+def retire(
+    request: Request, visitor: Person, workspace: ThisWorkspace, name: str, form: Posted
+) -> Response:
+    def act(seen: dict[str, str]) -> list[Outcome]:
+        return campaigning.retire(workspace, name, visitor.actor, seen)
+
+    return _decide(request, visitor, form, act, "Retired")
+
+
+@router.post("/{name}/waive")
+def waive(
+    request: Request, visitor: Person, workspace: ThisWorkspace, name: str, form: Posted
+) -> Response:
+    def act(seen: dict[str, str]) -> list[Outcome]:
+        waiver = form["urn"], form["reason"], form["until"]
+        return campaigning.waive(workspace, name, visitor.actor, seen, *waiver)
+
+    return _decide(request, visitor, form, act, "Waived it on")
+
+
+def _decide(
+    request: Request,
+    visitor: Visitor,
+    form: Form,
+    act: Callable[[dict[str, str]], list[Outcome]],
+    verb: str,
+) -> Response:
+    seen = {k.removeprefix(_CHOSEN): v for k, v in form.fields.items() if k.startswith(_CHOSEN)}
+    try:
+        if not seen:
+            raise PayneError("Nothing was recorded. Tick at least one gate.")
+        refusals = [f"{each.gate.name}: {each.refusal}" for each in act(seen) if each.refusal]
+        done = f"{verb} {count(len(seen) - len(refusals), 'gate')}"
+        if refusals:
+            raise RefusedError(f"{done}, and {len(refusals):,} refused.", *refusals)
+    except PayneError as error:
+        about = _about(request, visitor, form["urn"])
+        return on_this_page(request, error, "bulk.html", typed=form.fields, **about)
+    return redirect(f"/campaigns/{request.path_params['name']}", f"{done}.")
+
+
+def _about(request: Request, visitor: Visitor, urn: str) -> dict[str, Any]:
+    campaign = campaigning.view(site_of(request).workspace, request.path_params["name"])
+    decision = request.url.path.rpartition("/")[2]
+    if decision == "approve":
+        tables = campaign.approvable_by(visitor.name)
+    else:
+        tables = campaign.retirable() if decision == "retire" else campaign.held_by(urn)
+    shown = tables[:_MOST_AT_ONCE]
+    shared, own = review_notes([campaign.statuses[each.gate] for each in shown])
+    values = {"campaign": campaign, "decision": decision, "urn": urn, "tables": shown}
+    return values | {"more": len(tables) - len(shown), "shared": shared, "own": own}
