@@ -43,7 +43,7 @@ def check(
 
         if every == (name is not None):
             raise PayneError("Name one gate, or give --all.")
-        server = _server(run, catalog, database_url)
+        server = server_to_ask(run, catalog, database_url)
         if name is not None:
             if server:
                 outcome = Outcome(server.check(name))
@@ -77,7 +77,7 @@ def show(
         from payne.actions import viewing
         from payne.cli.screens.gate import gate_screen
 
-        server = _server(run, catalog, database_url)
+        server = server_to_ask(run, catalog, database_url)
         gate = server.show(name) if server else viewing.show(run.workspace, name)
         run.show(gate, lambda: gate_screen(gate, full=full))
 
@@ -94,7 +94,7 @@ def list_gates(
         from payne.actions import viewing
         from payne.cli.screens.lists import gates_screen
 
-        server = _server(run, catalog, database_url)
+        server = server_to_ask(run, catalog, database_url)
         gates = server.list_gates() if server else viewing.list_gates(run.workspace)
         run.show(gates, lambda: gates_screen(gates))
 
@@ -141,7 +141,30 @@ def receipt(
             run.write_json(issued.document)
 
 
-def _server(run: Session, catalog: list[str] | None, database_url: str | None) -> "Server | None":
+@app.command()
+def runbook(
+    name: o.Name,
+    actor: o.As = None,
+    catalog: o.Catalog = None,
+    database_url: o.DatabaseUrl = None,
+    as_json: o.Json = False,
+) -> None:
+    """Print the steps of the shutdown, with their SQL, for a person to run."""
+    with session(as_json, catalog, database_url, actor) as run:
+        from payne.actions import runbook as runbooks
+        from payne.cli.screens.runbook import runbook_lines
+
+        server = server_to_ask(run, catalog, database_url)
+        book = server.runbook(name) if server else runbooks.runbook(run.workspace, name)
+        if as_json:
+            run.write_json(book)
+        else:
+            run.write("".join(f"{line}\n" for line in runbook_lines(book)))
+
+
+def server_to_ask(
+    run: Session, catalog: list[str] | None, database_url: str | None
+) -> "Server | None":
     """The server to ask, unless a flag names a database."""
     if database_url or not os.environ.get("PAYNE_SERVER"):
         return None

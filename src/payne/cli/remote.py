@@ -2,14 +2,19 @@
 
 import os
 import re
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx
 import msgspec
 
 from payne.errors import NotFoundError, PayneError
+from payne.rules.guard import Clearance, GatedDataset
 from payne.rules.report import GateReport
 from payne.text import one_line
+
+if TYPE_CHECKING:
+    from payne.actions.runbook import Runbook
 
 T = TypeVar("T")
 
@@ -45,6 +50,21 @@ class Server:
     def check(self, name: str) -> GateReport:
         return self._about("POST", name, "/check")
 
+    def runbook(self, name: str) -> "Runbook":
+        from payne.actions.runbook import Runbook
+
+        return self.ask("GET", f"{_gate_path(name)}/runbook", Runbook)
+
+    def gated_datasets(self, upstreams: bool = False) -> list[GatedDataset]:
+        asked = {"upstreams": upstreams}
+        return self.ask("GET", "/guard/datasets", list[GatedDataset], params=asked)
+
+    def clearances(self, names: Sequence[str]) -> list[Clearance]:
+        found = self.ask("POST", "/guard/check", list[Clearance], json={"gates": list(names)})
+        if {each.gate for each in found} != set(names):
+            raise self._fault("answered about other gates.", _CHECK_THE_ADDRESS)
+        return found
+
     def ask(self, method: str, path: str, kind: type[T], **options: Any) -> T:
         """Call a route under /api/v1, and hold its answer to `kind`."""
         response = self._send(method, path, options)
@@ -65,10 +85,7 @@ class Server:
             ) from None
 
     def _about(self, method: str, name: str, action: str) -> GateReport:
-        # Any other name could turn into the path of another route.
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
-            raise NotFoundError(f"There is no gate named {name}. `payne gate list` shows them.")
-        gate = self.ask(method, f"/gates/{name}{action}", GateReport)
+        gate = self.ask(method, _gate_path(name) + action, GateReport)
         if gate.name != name:
             raise self._fault(f"answered about {gate.name}, not {name}.", _CHECK_THE_ADDRESS)
         return gate
@@ -98,6 +115,13 @@ class Server:
 
 def server_from_environment() -> Server:
     return Server(os.environ["PAYNE_SERVER"].strip(), os.environ.get("PAYNE_TOKEN", "").strip())
+
+
+def _gate_path(name: str) -> str:
+    # Any other name could turn into the path of another route.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
+        raise NotFoundError(f"There is no gate named {name}. `payne gate list` shows them.")
+    return f"/gates/{name}"
 
 
 def _error_in(response: httpx.Response) -> str:

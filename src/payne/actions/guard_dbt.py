@@ -1,0 +1,95 @@
+"""What the guard takes from a dbt project: which files are models, and what sources stand for."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from payne.actions.guard_git import Baseline
+from payne.sql.effects import Parts
+from payne.sql.masking import Model
+
+PROJECT_FILE = "dbt_project.yml"
+
+_DBT_CALL = re.compile(r"\{\{-?\s*(ref|source|config)\s*\(")
+_NOT_MODELS = {"macros", "tests", "analyses"}
+
+
+class Projects:
+    def __init__(self, baseline: Baseline | None) -> None:
+        self._baseline = baseline
+        self._root_of = cache(self._find_root)
+        self._sources_of = cache(_sources)
+        self._folders_of = cache(_model_folders)
+
+    def model(self, path: Path, text: str) -> Model | None:
+        root = self._root_of(path.parent)
+        if root is None:
+            is_model = _DBT_CALL.search(text) and _NOT_MODELS.isdisjoint(path.parent.parts[-1:])
+            return Model(path.stem.casefold(), {}) if is_model else None
+        folders = self._folders_of(root)
+        is_model = any(map(path.is_relative_to, folders))
+        return Model(path.stem.casefold() if is_model else "", self._sources_of(folders))
+
+    def lost_model(self, path: Path, text: str) -> bool:
+        """True if the file was a model, and has not just moved to another folder."""
+        model = self.model(path, text)
+        if path.exists() or model is None or not model.name or self._baseline is None:
+            return False
+        root = self._root_of(path.parent)
+        moved = (new for new, old in self._baseline.moved.items() if old == path)
+        if any(new.name == path.name and self._is_model(new, text) for new in moved):
+            return False
+        folders = self._folders_of(root) if root else (path.parent,)
+        return not any(each.name == path.name for f in folders for each in f.rglob("*.sql"))
+
+    def _is_model(self, path: Path, text: str) -> bool:
+        model = self.model(path, text)
+        return bool(model and model.name)
+
+    def _find_root(self, folder: Path) -> Path | None:
+        file = folder / PROJECT_FILE
+        if file.is_file() or (self._baseline and file in self._baseline.changed):
+            return folder
+        return self._root_of(folder.parent) if folder.parent != folder else None
+
+
+def _model_folders(root: Path) -> tuple[Path, ...]:
+    project = _mapping_in(root / PROJECT_FILE)
+    folders = []
+    for key, default in (("model-paths", "models"), ("snapshot-paths", "snapshots")):
+        given = project.get(key)
+        folders += [root / str(each) for each in (given if isinstance(given, list) else [default])]
+    return tuple(folders)
+
+
+def _sources(folders: tuple[Path, ...]) -> dict[Parts, Parts]:
+    found: dict[Parts, Parts] = {}
+    for file in (each for folder in folders for each in folder.rglob("*.y*ml")):
+        for source in _named(_mapping_in(file, "sources:").get("sources")):
+            schema = str(source.get("schema", source["name"])).casefold()
+            for table in _named(source.get("tables")):
+                name = str(table.get("identifier", table["name"])).casefold()
+                key = (str(source["name"]).casefold(), str(table["name"]).casefold())
+                if "{" not in name:
+                    found[key] = (name,) if "{" in schema else (schema, name)
+    return found
+
+
+def _named(items: object) -> Iterator[dict[str, Any]]:
+    for item in items if isinstance(items, list) else ():
+        if isinstance(item, dict) and "name" in item:
+            yield item
+
+
+def _mapping_in(file: Path, if_it_holds: str = "") -> dict[str, Any]:
+    """Nothing if it cannot be read. A source() then matches by its table's name alone."""
+    try:
+        data = file.read_bytes()
+        document = yaml.safe_load(data) if if_it_holds.encode() in data else None
+    except (OSError, ValueError, yaml.YAMLError):
+        return {}
+    return document if isinstance(document, dict) else {}

@@ -1,0 +1,42 @@
+"""What `payne guard` and `payne gate runbook` ask a server. SQL and paths stay with the client."""
+
+from typing import Annotated
+
+from fastapi import Depends, Response
+
+from payne.actions import runbook
+from payne.actions.guard_gates import LocalGates
+from payne.rules.guard import Clearance, GatedDataset
+from payne.web.access import Viewer
+from payne.web.api.answers import answer
+from payne.web.api.bodies import Body, body_of
+from payne.web.api.openapi import api_router, shape
+from payne.web.site import ThisWorkspace
+
+router = api_router("Guard")
+
+
+class GateNames(Body):
+    gates: list[str]
+
+
+@router.get("/guard/datasets", openapi_extra=shape(list[GatedDataset]))
+def gated_datasets(visitor: Viewer, workspace: ThisWorkspace, upstreams: bool = False) -> Response:
+    """The urns under each live or retired gate. `upstreams` reads the catalog, for CASCADE."""
+    return answer(LocalGates(workspace, visitor.actor).gated_datasets(upstreams))
+
+
+@router.post("/guard/check", openapi_extra=shape(list[Clearance], GateNames))
+def clearances(
+    visitor: Viewer,
+    workspace: ThisWorkspace,
+    given: Annotated[GateNames, Depends(body_of(GateNames))],
+) -> Response:
+    """Read the catalog now for these gates. The status is 200 either way: look at `clear`."""
+    return answer(LocalGates(workspace, visitor.actor).clearances(sorted(set(given.gates))))
+
+
+@router.get("/gates/{name}/runbook", openapi_extra=shape(runbook.Runbook))
+def gate_runbook(_: Viewer, workspace: ThisWorkspace, name: str) -> Response:
+    """The steps of the shutdown, for a person to run. It does not read the catalog."""
+    return answer(runbook.runbook(workspace, name))

@@ -1,0 +1,42 @@
+import pytest
+
+from payne.actions.guard import guard
+from payne.actions.guard_gates import LocalGates
+from payne.actions.workspace import Actor
+from tests.support.world import World
+
+
+class Guarded(World):
+    """A world with a folder of SQL beside it."""
+
+    def __init__(self, path):
+        super().__init__(path, f"sqlite:///{path / 'payne.db'}")
+        self.sql = path / "sql"
+        self.sql.mkdir()
+
+    def write(self, name, text):
+        (self.sql / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.sql / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def guard(self, text=None, paths=(".",), **options):
+        if text is not None:
+            self.write("change.sql", text)
+        keeper = LocalGates(self.workspace, Actor("ci"))
+        return guard(keeper, [self.sql / each for each in paths], **options)
+
+    def kinds(self, text=None, **options):
+        return [finding.kind for finding in self.guard(text, **options).findings]
+
+
+@pytest.fixture
+def guarded(tmp_path):
+    with Guarded(tmp_path) as world:
+        yield world
+
+
+@pytest.fixture(scope="module")
+def closed(tmp_path_factory):
+    """db.fin.old under a gate that nobody has approved, for tests that only ask."""
+    with Guarded(tmp_path_factory.mktemp("closed")) as world:
+        world.create()
+        yield world

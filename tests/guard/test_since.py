@@ -1,0 +1,122 @@
+"""--since, in real git repositories."""
+
+import subprocess
+
+import pytest
+
+from payne.errors import PayneError
+
+READER = "CREATE VIEW report AS SELECT id, amount FROM db.fin.old;\n"
+SOURCES = """
+sources:
+  - {name: legacy, schema: fin, tables: [{name: rollup, identifier: OLD}]}
+  - {name: stripe, tables: [{name: old}]}
+"""
+
+
+@pytest.fixture
+def repo(guarded):
+    def git(*arguments):
+        who = ("-c", "user.name=a", "-c", "user.email=a@example.com")
+        subprocess.run(["git", *who, *arguments], cwd=guarded.sql, check=True, capture_output=True)
+
+    def commit():
+        git("add", "-A")
+        git("commit", "-m", "change")
+
+    guarded.git, guarded.commit = git, commit
+    guarded.create()
+    git("init", "-b", "main")
+    guarded.write("views/report.sql", READER)
+    guarded.write("migrations/1.sql", "TRUNCATE TABLE old;\nCALL load('old');\n")
+    guarded.write("dbt/dbt_project.yml", "name: shop\n")
+    guarded.write("dbt/models/sources.yml", SOURCES)
+    guarded.write("dbt/models/old.sql", "select * from {{ source('stripe', 'old') }}\n")
+    commit()
+    git("switch", "-c", "work")
+    return guarded
+
+
+def test_what_was_there_passes(repo):
+    assert repo.kinds() == ["truncate", "unanalysed", "read"]
+    assert repo.kinds(since="main") == []
+    repo.write("migrations/1.sql", "-- Tidied\ntruncate table OLD;\ncall load('old');")
+    assert repo.kinds(since="main") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("moved.sql", "create view REPORT as\n  select id,\n amount -- net\n from db.fin.old"),
+        ("moved.sql", "CREATE VIEW report AS SELECT 1 FROM old WHERE id IN (SELECT id FROM old)"),
+        ("views/report.sql", READER.replace("report", "summary")),
+    ],
+)
+def test_a_moved_renamed_or_reformatted_reader_passes(repo, name, text):
+    (repo.sql / "views/report.sql").unlink()
+    repo.write(name, text)
+    assert repo.kinds(since="main", paths=[name]) == []
+
+
+def test_a_copy_or_a_second_reader_is_new(repo):
+    repo.write("copy.sql", READER)
+    repo.write("views/report.sql", f"SELECT 1 FROM old;\n{READER}")
+    found = repo.guard(since="main").findings
+    assert [(f.path.rpartition("/")[2], f.line) for f in found] == [
+        ("copy.sql", 1),
+        ("report.sql", 1),
+    ]
+    assert len(repo.guard(since="main", tracked_only=True).findings) == 1
+
+
+def test_a_removal_that_moves_or_changes_its_home_is_judged_again(repo):
+    repo.git("mv", "migrations/1.sql", "migrations/2.sql")
+    assert repo.kinds(since="main") == ["truncate"]
+    repo.write("a.sql", "USE SCHEMA other; DROP TABLE old")
+    repo.commit()
+    repo.write("a.sql", "USE SCHEMA fin; DROP TABLE old")
+    assert repo.kinds(since="HEAD") == ["drop"]
+
+
+def test_the_merge_base_is_compared_against(repo):
+    repo.git("switch", "main")
+    repo.git("rm", "views/report.sql")
+    repo.commit()
+    repo.git("switch", "work")
+    assert repo.kinds(since="main") == []
+
+
+def test_a_deleted_dbt_model(repo):
+    (repo.sql / "dbt/models/marts").mkdir()
+    repo.git("mv", "dbt/models/old.sql", "dbt/models/marts/old.sql")
+    assert repo.kinds(since="main") == []
+    repo.git("mv", "dbt/models/marts/old.sql", "dbt/models/newer.sql")
+    assert repo.kinds(since="main") == ["delete_model"]
+    assert repo.kinds(since="main", paths=["dbt/models/old.sql"]) == ["delete_model"]
+    assert repo.kinds(since="main", paths=["views"]) == []
+    repo.git("rm", "-rf", "dbt")
+    assert repo.kinds(since="main", paths=["dbt"]) == ["delete_model"]
+
+
+def test_a_source_means_its_identifier_and_compiled_sql_is_left_out(repo):
+    repo.write("dbt/target/run/old.sql", "DROP TABLE old")
+    repo.write("dbt/models/new.sql", "select * from {{ source('legacy', 'rollup') }}")
+    assert repo.kinds(since="main") == ["read"]
+
+
+@pytest.mark.parametrize("ref", ["--output=x", "-h", "", "nowhere", "main\n"])
+def test_a_bad_ref_is_refused(repo, ref):
+    with pytest.raises(PayneError, match=r"--since takes|is not a commit"):
+        repo.guard(since=ref)
+    assert not (repo.sql / "x").exists()
+
+
+def test_a_path_that_never_existed_is_refused(repo):
+    with pytest.raises(PayneError, match="does not exist"):
+        repo.guard(since="main", paths=["migratoins"])
+
+
+def test_before_the_first_commit_everything_is_new(guarded):
+    guarded.create()
+    subprocess.run(["git", "init", "-q"], cwd=guarded.sql, check=True)
+    assert guarded.kinds(READER, since="HEAD") == ["read"]

@@ -1,0 +1,147 @@
+"""What the guard makes of each kind of statement, with db.fin.old under a closed gate."""
+
+import pytest
+
+CASES = {
+    "drop": [
+        ("snowflake", "DROP TABLE db.fin.old"),
+        ("snowflake", 'drop table if exists a, "DB"."FIN"."OLD", b;'),
+        ("snowflake", "DROP /* why */ VIEW -- not\n fin . old"),
+        ("snowflake", "DROP TABLE IDENTIFIER('db.fin.old')"),
+        ("snowflake", "DROP DYNAMIC TABLE db..old"),
+        ("snowflake", "USE DATABASE db; USE SCHEMA fin; USE ROLE x; DROP TABLE old"),
+        ("snowflake", "USE SCHEMA other; CREATE SCHEMA IF NOT EXISTS fin; DROP TABLE old"),
+        ("snowflake", "DROP DATABASE db"),
+        ("snowflake", "DROP SCHEMA IF EXISTS db.fin"),
+        ("snowflake", "DROP TABLE {{ target.schema }}.old"),
+        ("snowflake", "DROP TABLE {{ ref('old') }}"),
+        ("snowflake", "SELECT FROM WHERE ((; DROP TABLE old"),
+        ("snowflake", "SELECT 'it\\'s'; DROP TABLE old; SELECT 'x'"),
+        ("postgres", "SELECT 'c:\\'; DROP TABLE old; SELECT 'x'"),
+        ("postgres", "SELECT 'never closed; DROP TABLE old"),
+        ("postgres", "DROP MATERIALIZED VIEW IF EXISTS ${schema}.old"),
+        ("postgres", "SET search_path TO other, fin; DROP TABLE old"),
+        ("postgres", "SET search_path = other; RESET search_path; DROP TABLE old"),
+        ("postgres", "GRANT SELECT ON x TO y\nDROP TABLE old"),
+        ("postgres", "\\set ON_ERROR_STOP on\nBEGIN; DROP TABLE old; COMMIT;"),
+        ("bigquery", "DROP TABLE `db.fin.old`"),
+        ("mysql", "/*!50001 DROP VIEW IF EXISTS `old`*/;"),
+        ("mysql", "DELIMITER $$\nCREATE PROCEDURE p() BEGIN SELECT 1; END$$\nDROP TABLE old$$"),
+        ("bigquery", "DROP TABLE `${project}.fin.old`"),
+        ("snowflake", "{% if a %} USE db; {% else %} USE other; {% endif %} DROP TABLE old"),
+        ("snowflake", "USE SCHEMA other; BEGIN USE SCHEMA fin; DROP TABLE old; END"),
+        ("tsql", "IF OBJECT_ID(N'fin.old', N'U') IS NOT NULL DROP TABLE [fin].[Old]\r\nGO\r\n"),
+        ("tsql", "USE db\nGO\nPRINT 'x'\nDROP TABLE server.db.fin.old"),
+        ("oracle", "DROP TABLE fin.old PURGE"),
+        ("postgres", "DROP TABLE fin.old_payne_brownout"),
+    ],
+    "rename": [
+        ("postgres", "ALTER TABLE IF EXISTS ONLY fin.old RENAME TO gone"),
+        ("postgres", "ALTER VIEW old SET SCHEMA attic"),
+        ("postgres", "ALTER SCHEMA fin RENAME TO attic"),
+        ("snowflake", "ALTER TABLE db.fin.v2 SWAP WITH db.fin.old"),
+        ("mysql", "RENAME TABLE a TO b, fin.old TO fin.gone"),
+        ("mysql", "ALTER TABLE old ADD x INT, RENAME gone"),
+        ("tsql", "EXEC sp_rename N'fin.[old]', N'gone'"),
+        ("tsql", "EXECUTE sys.sp_rename @newname = 'gone', @objname = 'fin.old'"),
+        ("tsql", "ALTER SCHEMA attic TRANSFER OBJECT::fin.old"),
+        ("clickhouse", "EXCHANGE TABLES v2 AND old"),
+    ],
+    "replace": [
+        ("snowflake", "CREATE OR REPLACE TRANSIENT TABLE db.fin.old AS SELECT * FROM old"),
+        ("snowflake", "CREATE OR REPLACE SCHEMA fin"),
+        ("tsql", "CREATE OR ALTER VIEW fin.old AS SELECT 1 AS id"),
+        ("spark", "INSERT OVERWRITE TABLE fin.old SELECT 1"),
+    ],
+    "truncate": [
+        ("postgres", "TRUNCATE a, ONLY old RESTART IDENTITY"),
+        ("snowflake", "TRUNCATE TABLE IF EXISTS old"),
+        ("bigquery", "DELETE FROM db.fin.old WHERE TRUE"),
+    ],
+    "read": [
+        ("snowflake", "CREATE VIEW x AS SELECT * FROM a JOIN FIN.OLD USING (id)"),
+        ("snowflake", "CREATE TABLE copy CLONE db.fin.old"),
+        ("snowflake", "CREATE TABLE old AS SELECT * FROM db.fin.old"),
+        ("snowflake", "COPY INTO @stage FROM db.fin.old"),
+        ("postgres", "COPY old TO STDOUT"),
+        ("postgres", "WITH old AS (SELECT id FROM old) SELECT id FROM old"),
+        ("postgres", "DELETE FROM x USING old WHERE x.id = old.id"),
+        ("postgres", "MERGE INTO x USING old ON x.id = old.id WHEN MATCHED THEN DELETE"),
+        ("snowflake", "{{ config(materialized='view') }}\nselect * from {{ ref('old') }}"),
+        ("snowflake", "select * from {{ source('finance', 'old') }} {{ sample() }} limit limit"),
+        ("snowflake", "{{ dbt_utils.union_relations([ref('a'), ref('old')]) }}"),
+        ("snowflake", "select {{ x }} from db.fin.old {% if y %} where z {% endif %}"),
+    ],
+    "unanalysed": [
+        ("snowflake", "EXECUTE IMMEDIATE 'DROP TABLE old'"),
+        ("snowflake", "EXECUTE IMMEDIATE 'DROP SCHEMA fin'"),
+        ("snowflake", "SET name = 'old'; DROP TABLE IDENTIFIER($name)"),
+        ("snowflake", "SELECT * FROM TABLE('db.fin.old')"),
+        ("snowflake", "SELECT * FROM IDENTIFIER('db.fin.old')"),
+        ("snowflake", "CALL archive('old')"),
+        ("snowflake", "SELEC * FROM old"),
+        ("snowflake", "{{ config(post_hook='drop table db.fin.old') }} select 1"),
+        ("snowflake", "{% for t in ['a', 'old'] %} DROP TABLE {{ t }}; {% endfor %}"),
+        ("postgres", "DO $x$ BEGIN EXECUTE format('DROP TABLE %I.old', s); END $x$"),
+        ("postgres", "CREATE FUNCTION f() RETURNS int AS 'select id from old' LANGUAGE sql"),
+        ("postgres", "SELECT drop_it('old')"),
+        ("postgres", "SELECT 'DROP TABLE old' \\gexec"),
+        ("postgres", "\\copy old to 'out.csv'"),
+        ("duckdb", "SELECT * FROM query_table('old')"),
+        ("bigquery", "CREATE PROCEDURE p() BEGIN SELECT 1; DROP TABLE fin.old; END;"),
+        ("tsql", "EXEC('DROP TABLE fin.old')"),
+    ],
+    None: [
+        ("snowflake", "-- DROP TABLE old\n/* DROP TABLE old */ // DROP TABLE old\nSELECT 1"),
+        ("postgres", "/* a /* b */ DROP TABLE old; */ DO $$ BEGIN -- old\n END $$"),
+        ("snowflake", "{# DROP TABLE old #}\n-- {{ ref('old') }}\nselect * from {{ ref('v2') }}"),
+        ("snowflake", "DROP TABLE old_2, db.other.old, other.fin.old, bold"),
+        ("snowflake", "DROP SCHEMA other.fin; DROP DATABASE fin"),
+        ("snowflake", "USE SCHEMA db.other; DROP TABLE old; SELECT * FROM old"),
+        ("postgres", "SET search_path = other, 'public'; DROP TABLE old"),
+        ("mysql", "USE other; DROP TABLE old # DROP TABLE fin.old"),
+        ("postgres", "SELECT old, 'DROP TABLE old' FROM x AS old WHERE age = 'old'"),
+        ("postgres", "WITH old AS (SELECT 1) SELECT * FROM old"),
+        ("postgres", "CREATE TABLE db.fin.old (id INT); CREATE INDEX i ON old (id)"),
+        ("postgres", "INSERT INTO fin.old SELECT max(id) + 1 FROM fin.old"),
+        ("postgres", "UPDATE old SET id = 1; DELETE FROM old WHERE id = 2"),
+        ("postgres", "ALTER TABLE old RENAME COLUMN a TO b; ALTER TABLE x DROP COLUMN old"),
+        ("postgres", "GRANT TRUNCATE ON old TO x; REVOKE SELECT ON old FROM x"),
+        ("postgres", "COMMENT ON TABLE old IS 'Do not drop table old'"),
+        ("postgres", "ALTER TABLE fin.old_payne_brownout RENAME TO old"),
+        ("snowflake", "CREATE OR REPLACE TEMPORARY TABLE old (id INT)"),
+        ("tsql", "DROP TABLE #old"),
+        ("snowflake", "EXECUTE IMMEDIATE 'DROP TABLE older'; SELEC nonsense"),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "dialect", "sql"), [(kind, *case) for kind, cases in CASES.items() for case in cases]
+)
+def test_statement(closed, kind, dialect, sql):
+    assert closed.kinds(sql, dialect=dialect) == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_lines_in_any_encoding(closed, encoding, line_end):
+    sql = "DROP TABLE old;\n-- café\nDROP TABLE a,\n old;\nSELECT 1\nFROM old;\nCALL p(\n'old');"
+    found = closed.guard(sql.replace("\n", line_end).encode(encoding)).findings
+    assert [(f.line, f.kind) for f in found] == [
+        (1, "drop"),
+        (4, "drop"),
+        (6, "read"),
+        (8, "unanalysed"),
+    ]
+
+
+def test_a_table_stays_gated_under_another_name(closed):
+    sql = "ALTER TABLE old RENAME TO a; ALTER TABLE a RENAME TO b;\nDROP TABLE fin.b"
+    assert closed.kinds(sql)[-1] == "drop"
+
+
+def test_strict_fails_a_drop_with_no_gate(closed):
+    assert closed.kinds("DROP TABLE other; TRUNCATE TABLE other") == []
+    assert closed.kinds(strict=True) == ["ungated"]
+    assert closed.kinds("EXECUTE IMMEDIATE 'DROP VIEW other'", strict=True) == ["ungated"]
