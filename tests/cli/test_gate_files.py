@@ -76,7 +76,7 @@ def test_words_that_yaml_would_turn_into_other_types_stay_text(cli):
         (GATE_FILE + "require_usage: maybe", "require_usage"),
         (GATE_FILE + "deadline: 03/04/2027", "YYYY-MM-DD"),
         (GATE_FILE + "deadline: 2027-02-30", "line 6: deadline"),
-        (GATE_FILE + "repositories: [dbt]", "could not enforce"),
+        (GATE_FILE + "repositories: [../dbt]", "not a path or URL"),
         (GATE_FILE + "columns: {amonut: total}", "Did you mean amount?"),
         (GATE_FILE + "goal: a: b", "line 6, column 8: this is not valid YAML"),
         (GATE_FILE.replace("name: old", "name: a b"), "line 1: name"),

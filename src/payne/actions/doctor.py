@@ -6,12 +6,15 @@ from datetime import UTC, datetime, timedelta
 from msgspec import Struct
 
 from payne.actions.notifying import configured_routes
+from payne.actions.searching import problem_of, search_repository
 from payne.actions.workspace import Workspace
 from payne.catalog.base import Catalog
 from payne.catalog.diagnosis import Check
 from payne.catalog.live import LiveCatalog
 from payne.catalog.live.diagnosis import diagnose
+from payne.codesearch.repositories import configured
 from payne.errors import PayneError
+from payne.rules.code import at_commit
 from payne.rules.gate import Gate
 from payne.text import count, listing, moment
 
@@ -48,6 +51,7 @@ def doctor(
         checks += _catalog_checks(catalog, watched)
     except PayneError as error:
         checks.append(_failed("catalog", error))
+    checks += _repository_checks(watched)
     return Diagnosis(all(check.result != "fail" for check in checks), checks)
 
 
@@ -108,6 +112,23 @@ def _catalog_checks(catalog: Catalog, gates: list[Gate]) -> Iterator[Check]:
         )
         for gap in reader.gaps:
             yield Check("catalog_files", "warning", gap, "Rename any that hold metadata.")
+
+
+def _repository_checks(gates: list[Gate]) -> Iterator[Check]:
+    wanted = {name for gate in gates for name in gate.terms.repositories}
+    try:
+        names = sorted(wanted.union(configured()))
+    except PayneError as error:
+        yield _failed("repositories", error)
+        return
+    for name in names:
+        found = search_repository(name, ())
+        if found.problems:
+            said = f"{name} cannot be searched whole, so its gates cannot be verified."
+            yield Check("repositories", "fail", said, problem_of(found))
+        else:
+            files = count(found.files_searched, "file")
+            yield Check("repositories", "ok", f"Read {files} in {at_commit(name, found.commit)}.")
 
 
 def _failed(check: str, error: PayneError) -> Check:

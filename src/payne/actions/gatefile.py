@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from payne.actions.dates import parse_date
 from payne.actions.documents import Mapping, parse_documents, read_documents
 from payne.errors import PayneError
+from payne.rules.code import REPOSITORY_NAME
 from payne.rules.durations import parse_duration
 from payne.rules.gate import Gate
 from payne.rules.people import GROUP, USER
@@ -59,14 +60,18 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
-def _no_repositories(names: list[str]) -> list[str]:
-    if names:
-        raise ValueError("Payne does not search code, so it could not enforce this. Remove the key")
-    return names
+def _repository(text: str) -> str:
+    if not re.fullmatch(REPOSITORY_NAME, text):
+        raise ValueError(
+            "give a name such as dbt, not a path or URL: up to 64 of A-Z, a-z, 0-9, '.', '_' and "
+            "'-'. Whoever runs Payne gives each name its folder, in PAYNE_REPOSITORIES=dbt=/srv/dbt"
+        )
+    return text
 
 
 Line = Annotated[str, Field(min_length=1, max_length=2_000), AfterValidator(_single_line)]
 Person = Annotated[Line, AfterValidator(_person)]
+Repository = Annotated[str, AfterValidator(_repository)]
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
 Date = Annotated[date, BeforeValidator(lambda value: parse_date(str(value)))]
 _Several = BeforeValidator(_as_list)
@@ -92,7 +97,7 @@ class GateSpec(BaseModel):
     require_usage: bool = False
     ignore_readers: Annotated[list[Person], _Several, Field(max_length=1_000)] = []
     no_writers: bool = False
-    repositories: Annotated[list[Line], _Several, AfterValidator(_no_repositories)] = []
+    repositories: Annotated[list[Repository], _Several, Field(max_length=50)] = []
     recheck_every: Duration = 300
     max_evidence_age: Duration = 3_600
     max_unverified: Duration = 86_400

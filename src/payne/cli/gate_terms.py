@@ -56,6 +56,15 @@ def create(
     no_writers: Annotated[
         bool, typer.Option("--no-writers", help="Let writers block too.")
     ] = False,
+    repositories: Annotated[
+        Many,
+        typer.Option(
+            "--repository",
+            "--repositories",
+            metavar="NAME",
+            help="Code to search: a name from PAYNE_REPOSITORIES.",
+        ),
+    ] = None,
     recheck_every: Annotated[Text, _duration("How often to check.")] = None,
     max_evidence_age: Annotated[Text, _duration("How long a read counts.")] = None,
     max_unverified: Annotated[Text, _duration("How long approvals survive an outage.")] = None,

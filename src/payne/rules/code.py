@@ -5,8 +5,10 @@ from typing import Literal
 from urllib.parse import quote
 
 from payne.rules.values import Value
+from payne.text import listing
 
 How = Literal["sql", "text"]
+REPOSITORY_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 
 
 class Reference(Value, frozen=True):
@@ -24,6 +26,16 @@ class Searched(Value, frozen=True):
     unlisted: int = 0
     # Why it could not be searched whole.
     problem: str = ""
+
+
+def place(repository: str, reference: Reference, commit: str) -> str:
+    lines = listing(map(str, reference.lines), len(reference.lines))
+    word = "line" if len(reference.lines) == 1 else "lines"
+    return f"{reference.path} ({word} {lines}) in {at_commit(repository, commit)}"
+
+
+def at_commit(repository: str, commit: str) -> str:
+    return f"{repository} at commit {commit[:12]}" if commit else repository
 
 
 def repository_urn(repository: str) -> str:

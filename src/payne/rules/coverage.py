@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from payne.rules.code import at_commit
 from payne.rules.context import Context
 from payne.rules.state import Status
 from payne.rules.urns import platform_of
@@ -31,6 +32,12 @@ def coverage(context: Context) -> Iterator[str]:
     )
     if platforms := sorted({platform_of(each.urn) for each in facts.consumers} - {""}):
         yield f"Consumers were seen on {listing(platforms, 10)}."
+    commits = dict(reading.commits)
+    for searched in facts.code:
+        if not searched.problem:
+            where = at_commit(searched.repository, commits.get(searched.repository, ""))
+            files = count(len(searched.references) + searched.unlisted, "file")
+            yield f"Searched the repository {where}, and found the dataset in {files}."
     if reading.newest_ingestion:
         yield f"The dataset was last ingested at {moment(reading.newest_ingestion)}."
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from payne.rules.conditions import consumers, owner, reads, replacement, writers
+from payne.rules.conditions import code, consumers, owner, reads, replacement, writers
 from payne.rules.context import Context
 from payne.rules.evidence import Topic
 from payne.rules.findings import Finding, Outcome, Verdict, rank
@@ -36,6 +36,7 @@ CONDITIONS = (
         "writers",
         lambda context: context.terms.no_writers and not context.retired,
     ),
+    Condition(code.ID, code.check, "code", lambda context: bool(context.terms.repositories)),
 )
 
 

@@ -1,0 +1,1 @@
+"""Finding the files of a repository that name a dataset."""

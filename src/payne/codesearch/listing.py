@@ -1,0 +1,139 @@
+"""Which files of a folder count. Git decides, even outside a checkout."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from payne.errors import PayneError
+from payne.text import one_line
+
+_TIMEOUT_SECONDS = 60
+_SUBMODULE = "160000"
+_OUTSIDE_SPARSE_CHECKOUT = "S"
+# Listing can start a file monitor, a hook or a fetch, each of which a repository's config names.
+_RUN_NOTHING = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}", "--no-pager")
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "LC_ALL": "C",
+}
+# Not --exclude-standard: what one machine's own settings hide is no fact about the repository.
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore")
+
+
+class Listing(NamedTuple):
+    paths: list[str]
+    commit: str
+    problems: list[str]
+
+
+class _Git(NamedTuple):
+    folder: Path
+    git_dir: Path
+    work_tree: Path
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+        # Naming both also lets git read a checkout that another user owns, such as a mount.
+        places = (f"--git-dir={self.git_dir}", f"--work-tree={self.work_tree}")
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+        try:
+            return subprocess.run(
+                ["git", *_RUN_NOTHING, *places, *arguments],
+                cwd=self.folder,
+                env=inherited | _ENVIRONMENT,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise PayneError(
+                f"git did not list the files in {_TIMEOUT_SECONDS} seconds.",
+                "Check that the folder's disk answers, and that each .gitignore is a plain file.",
+            ) from None
+        except OSError as error:
+            raise PayneError(
+                f"git cannot be run: {error.strerror}.", "Install git, and put it on the PATH."
+            ) from None
+
+    def entries(self, *arguments: str) -> tuple[list[str], list[str]]:
+        """What it lists, and its warnings: a folder that it cannot open is only a warning."""
+        ran = self.run(*arguments)
+        said = ran.stderr.decode(errors="replace").replace(str(self.work_tree), ".")
+        if ran.returncode:
+            raise PayneError(f"git cannot list the files: {one_line(said)}", "Repair the checkout.")
+        warnings = [
+            f"git says: {one_line(line.removeprefix('warning: '))}. Let Payne read it."
+            for line in said.splitlines()
+            if "could not open directory" in line
+        ]
+        return [os.fsdecode(each) for each in ran.stdout.split(b"\0") if each], warnings
+
+
+def list_files(folder: Path) -> Listing:
+    """Tracked files, and others that no .gitignore names, through submodules and inner clones."""
+    top = next((each for each in (folder, *folder.parents) if _is_checkout(each)), None)
+    if top:
+        git = _Git(folder, top / ".git", top)
+        tracked, _ = git.entries("ls-files", "-z", "-t", "--stage")
+        # A folder that only lies inside someone's checkout is not part of it.
+        if tracked or top == folder:
+            commit = git.run("rev-parse", "--quiet", "--verify", "HEAD").stdout.decode().strip()
+            return _listing(git, tracked, commit)
+    with tempfile.TemporaryDirectory(prefix="payne-") as scratch:
+        git = _Git(folder, Path(scratch), folder)
+        for part in ("objects", "refs"):
+            (git.git_dir / part).mkdir()
+        (git.git_dir / "HEAD").write_text("ref: refs/heads/main\n")
+        return _listing(git, [], "")
+
+
+def _listing(git: _Git, tracked: list[str], commit: str) -> Listing:
+    untracked, problems = git.entries(*_UNTRACKED)
+    paths = {path for path in untracked if not path.endswith("/")}
+    inner = {path.rstrip("/") for path in untracked if path.endswith("/")}
+    for flag, mode, path in _index_entries(tracked):
+        if flag == _OUTSIDE_SPARSE_CHECKOUT and not os.path.lexists(git.folder / path):
+            problems.append("The checkout is sparse. Run `git sparse-checkout disable` in it.")
+        else:
+            (inner if mode == _SUBMODULE else paths).add(path)
+    for path in sorted(inner):
+        folder = git.folder / path
+        if folder.resolve() != folder:
+            # A link, which the search reports.
+            paths.add(path)
+        elif folder.is_dir() and any(folder.iterdir()):
+            nested = _inner_listing(folder)
+            paths.update(f"{path}/{each}" for each in nested.paths)
+            problems += (f"In {path}: {each}" for each in nested.problems)
+        else:
+            problems.append(
+                f"The submodule {path} is not checked out. "
+                "Run `git submodule update --init --recursive`."
+            )
+    return Listing(sorted(paths), commit, list(dict.fromkeys(problems)))
+
+
+def _inner_listing(folder: Path) -> Listing:
+    if not _is_checkout(folder):
+        return Listing([], "", ["This submodule is not a checkout. Clone it again."])
+    try:
+        return list_files(folder)
+    except PayneError as error:
+        return Listing([], "", [str(error)])
+
+
+def _index_entries(tracked: list[str]) -> Iterator[tuple[str, str, str]]:
+    for entry in tracked:
+        details, _, path = entry.partition("\t")
+        flag, mode, *_ = details.split()
+        yield flag, mode, path
+
+
+def _is_checkout(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")
