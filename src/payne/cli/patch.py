@@ -1,16 +1,18 @@
 """payne patch"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from payne.cli import options as o
 from payne.cli.session import NO, Session, session
 from payne.cli.sql import Dialect, RowFiles
+from payne.errors import PayneError, RefusedError
 
 if TYPE_CHECKING:
     from payne.actions.patching import PatchOutcome
+    from payne.sql.model import Rows
 
 app = o.group("Move a gate's blocking consumer to the replacement.")
 
@@ -27,6 +29,10 @@ def prepare(
         Path | None,
         typer.Option(metavar="FILE", help="The consumer's SQL. Default: the catalog's."),
     ] = None,
+    repo: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Print one diff for the SQL files of this repository."),
+    ] = None,
     rows: RowFiles = None,
     dialect: Dialect = None,
     actor: o.As = None,
@@ -42,13 +48,18 @@ def prepare(
         from payne.actions import patch_preparing
         from payne.actions.sql_files import merge_rows
 
+        examples = merge_rows(list(rows)) if rows else None
+        if repo is not None:
+            if consumer or sql:
+                raise PayneError("--repo covers every SQL file. Leave out --consumer and --sql.")
+            _prepare_repository(run, gate, repo, examples, dialect)
         outcome = patch_preparing.prepare(
             run.workspace,
             gate,
             run.actor,
             consumer=consumer,
             source=sql,
-            rows=merge_rows(list(rows)) if rows else None,
+            rows=examples,
             dialect=dialect,
         )
         _finish(run, outcome, full=True)
@@ -154,6 +165,31 @@ def verify(
         _finish(run, patching.verify(run.workspace, patch, run.actor))
 
 
+def _prepare_repository(
+    run: Session, gate: str, repository: str, rows: "Rows | None", dialect: str | None
+) -> NoReturn:
+    import sys
+
+    from payne.actions import patch_repository
+    from payne.cli.screens.repository_patch import repository_patch_screen
+    from payne.cli.screens.sql import diff_screen
+
+    patch, diff = patch_repository.prepare(
+        run.workspace, gate, repository, run.actor, rows=rows, dialect=dialect
+    )
+    run.stop_progress()
+    if run.as_json:
+        run.write_json(patch)
+    else:
+        if not sys.stdout.isatty():
+            sys.stdout.buffer.write(diff)
+            sys.stdout.buffer.flush()
+        elif diff:
+            run.print(diff_screen(patch.diff))
+        run.print(repository_patch_screen(patch), stderr=True)
+    raise typer.Exit(0 if patch.moved else NO)
+
+
 def _finish(run: Session, outcome: "PatchOutcome", *, full: bool = False) -> None:
     import msgspec
 
@@ -170,7 +206,6 @@ def _write_diff(run: Session, outcome: "PatchOutcome") -> None:
     import sys
 
     from payne.cli.screens.sql import diff_screen
-    from payne.errors import RefusedError
 
     patch = outcome.patch
     # A pipe may apply it unseen.
