@@ -16,7 +16,9 @@ from payne.sql.naming import Naming
 from payne.sql.parsing import MAX_CHARACTERS, visible_cte
 from payne.sql.scripts import ANY, Token, is_routine, statements_of, tokens_of
 
-_REMOVES = re.compile(r"drop|truncate|rename|replace|alter|delete|overwrite|exchange|detach")
+_REMOVES = re.compile(
+    r"drop|truncate|rename|replace(?!\s*\()|alter|delete|overwrite|exchange|detach"
+)
 _RUNS_TEXT = re.compile(r"\b(?:g?exec|execute|prepare|sp_executesql)\b")
 _TAKES_TEXT = re.compile(r"identifier|table|\w*query\w*|dblink\w*|openrowset|\w+_to_xml\w*")
 # These name a table without reading or removing it.
@@ -36,10 +38,7 @@ def analyse(
     What any of the dialects sees counts. A mention is cleared by one that can parse its statement.
     """
     text = re.sub(r"\r\n?", "\n", text)
-    folded = text.casefold()
     is_template = templates.is_template(text)
-    if not (is_template or _REMOVES.search(folded) or vocabulary.might_be_in(folded)):
-        return []
     found: dict[tuple[object, ...], Effect] = {}
     cleared: set[tuple[Parts, int]] = set()
     in_tags: list[Effect] = []
@@ -64,6 +63,9 @@ class _Script:
         self.doubted: set[tuple[Parts, int]] = set()
 
     def effects(self) -> Iterator[Effect]:
+        folded = self.text.casefold().replace(ANY, " ")
+        if not (_REMOVES.search(folded) or self.vocabulary.might_be_in(folded)):
+            return
         homes: Homes = ()
         for statement in statements_of(self.text, self.naming.name):
             if found := list(self._statement(statement)):
