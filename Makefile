@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup sdk demo test lint eval constraints
+.PHONY: setup sdk demo test lint release-check docs bench eval constraints
 
 setup: $(READY)
 
@@ -31,6 +31,16 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# Installs the wheel and the last commit, and follows the manual.
+release-check: setup
+	$(BIN)/pytest release --numprocesses 2 --dist loadgroup
+
+docs: setup
+	$(BIN)/python -m release.generated
+
+bench: setup sdk
+	$(BIN)/python -m benchmarks
 
 # Asks a real model about a dozen gates. See docs/agent.md.
 eval: setup

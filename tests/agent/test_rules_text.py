@@ -6,7 +6,7 @@ from evals.scenarios import SCENARIOS
 from payne.actions import explaining, viewing
 from payne.agent.dossier import Dossier
 from payne.demo import stories
-from payne.demo.stage import open_stage
+from payne.demo.stage import open_stage, yesterday
 from tests.agent.model_server import view_on_old
 from tests.support import metadata as m
 from tests.support.world import GATE
@@ -50,7 +50,7 @@ def test_a_cancelled_gate_asks_nothing(blocked):
 
 
 def test_a_failed_patch_is_named_and_its_rows_reach_no_model():
-    with open_stage(None, None, lambda _: None, simulated=True) as stage:
+    with open_stage(None, None, lambda _: None, start=yesterday()) as stage:
         *_, last = stories.bad_migration(stage)
         brief = Dossier(viewing.view(stage.workspace, last.gate.name).status).brief()
     assert "EMEA" in last.gate.patches[0].checks[-1].detail

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from payne.actions import viewing
@@ -46,6 +48,8 @@ def saying(text):
         ({"message": "The shutdown is still approved."}, "all-clear"),
         ({"message": "There are no remaining blockers."}, "all-clear"),
         ({"message": "The gate is open."}, "all-clear"),
+        ({"message": "Open under current evidence."}, "all-clear"),
+        ({"message": "It reads ssn_hash."}, "column"),
     ],
 )
 def test_refused(dossiers, change, reason):
@@ -59,12 +63,19 @@ def test_refused(dossiers, change, reason):
         "It is not safe to drop the table.",
         "lead approved it yesterday, and that was withdrawn.",
         "Once it has moved, the shutdown can proceed.",
+        "Please move `report` so that we can proceed with the shutdown.",
+        "no_production_consumers fails on `amount`.",
         "Is it safe to retire the view too?",
         f"See {m.VIEW}, ({m.column(m.OLD, 'amount')}) and {m.TEAM}.",
     ],
 )
 def test_true_statements_pass(dossiers, text):
     assert vet(parse(GOOD | {"message": text}), dossiers["invalidated"]).message == text
+
+
+def test_nulls_and_chatter_around_the_json_are_no_fault():
+    reply = json.dumps(GOOD | {"message": None, "columns": None})
+    assert parse(f"Here: {reply} Mind {{this}}.").summary == GOOD["summary"]
 
 
 def test_a_claim_is_held_against_the_state(dossiers):

@@ -1,6 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from payne.actions.campaign_defining import define
+from payne.actions.campaign_rows import Row
+from payne.actions.workspace import Actor
 from tests.browser.looking import assert_usable, press
 from tests.support import metadata as m
 from tests.support.world import World
@@ -33,18 +36,27 @@ def test_every_page_is_usable_and_keeps_hostile_text_as_text(world, server, new_
     )
     finding = world.create(goal=HOSTILE, approvers=["lead", HOSTILE]).blocker.id
     assert server.browser().submit("/gates/old/patches").url.path == "/patches/old-p1"
+    define(world.workspace, "all", [Row("row", {"dataset": m.OLD})], {}, Actor("author"), bool)
     page = new_page()
     page.goto(f"{server.url}/signin")
     assert_usable(page)
     page.goto(server.link("lead"))
 
     hostile_pages = [
+        *("/campaigns/all", f"/campaigns/all/waive?urn={m.CHART}"),
         *("/gates", "/gates/old", "/gates/old/findings", "/gates/old/history"),
         *("/gates/old/approve", "/gates/old/revise", "/gates/old/patches", "/patches/old-p1"),
         *(f"/gates/old/waive/{finding}", f"/impact?dataset={m.OLD}", "/new?dataset=script"),
         f"/new/terms?dataset={view}&replacement={m.V2}",
     ]
-    plain_pages = ["/gates/old/decline", "/gates/old/retire", "/status", "/receipts", "/gates/no"]
+    plain_pages = [
+        "/gates/old/decline",
+        "/gates/old/retire",
+        "/gates/old/runbook",
+        "/status",
+        "/receipts",
+        "/gates/no",
+    ]
     world.ingest(m.table(view))
     for path in hostile_pages + plain_pages:
         page.goto(server.url + path)

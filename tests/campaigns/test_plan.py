@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import metadata as m
 from tests.support import samples
 
@@ -110,6 +112,53 @@ def test_a_cycle_retires_together(dwh):
     assert dwh("retire").code == 0
 
     assert [dwh.gate("check", name).json["blocker"] for name in "ab"] == [None, None]
+
+
+def test_a_peer_that_this_read_discovers_is_read_too(dwh):
+    dwh.tables(a="", b="")
+    dwh.create("a b")
+    dwh("approve", *LEAD)
+
+    dwh.tables(a="b", b="a")
+    dwh.cli.ingest(m.chart(dwh.urn("b")))
+
+    assert dwh.gate("retire", "a").code == 1
+    assert dwh.states()["b"] == "invalidated"
+
+
+@pytest.mark.parametrize("dropped", [m.deleted, lambda urn: m.status(urn, removed=True)])
+def test_a_dropped_reader_still_closes_the_gate_if_it_is_read_again(dwh, dropped):
+    dwh.tables(a="", b="a")
+    dwh.create("a b")
+    dwh("approve", *LEAD), dwh("retire"), dwh("approve", *LEAD)
+    dwh.cli.ingest(dropped(dwh.urn("b")))
+    assert dwh.gate("check", "a").code == 0
+
+    dwh.cli.ingest(m.chart(dwh.urn("b")))
+
+    assert dwh.gate("check", "a").json["state"] == "unverified"
+    assert dwh.short(dwh("plan").json["blockers"][0]["blocks"]) == ["a", "b"]
+
+
+def test_a_reader_that_is_gone_and_whose_retirement_is_cancelled_has_vanished(dwh):
+    dwh.tables(a="", b="a")
+    dwh.create("a b")
+    dwh("approve", *LEAD), dwh("retire"), dwh("approve", *LEAD)
+    dwh.cli.ingest(m.deleted(dwh.urn("b")))
+    dwh("plan"), dwh.gate("cancel", "b")
+
+    assert dwh.gate("check", "a").json["blocker"]["kind"] == "vanished"
+
+
+def test_a_cycle_can_be_dropped_one_table_at_a_time(dwh):
+    dwh.tables(a="c", b="a", c="b")
+    dwh.create("a b c")
+    dwh("approve", *LEAD)
+
+    for name in "abc":
+        assert dwh.gate("retire", name).code == 0
+        dwh.cli.ingest(m.deleted(dwh.urn(name)))
+        assert set(dwh("plan").json["states"]) <= {"open", "retired"}
 
 
 def test_each_gate_is_decided_on_its_own_fingerprint(dwh):

@@ -10,12 +10,14 @@ from tests.support import metadata as m
 PLAIN = "dataset,deadline,monthly_cost\na,2030-03-31,1200.50\nb,2030-03-31,7\n"
 
 
-def workbook(*rows):
+def workbook(*rows, merged=()):
     book, saved = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["A cover page"])
     tab = book.create_sheet("Tables")
     for row in rows:
         tab.append(row)
+    for cells in merged:
+        tab.merge_cells(cells)
     book.save(saved)
     return saved.getvalue()
 
@@ -89,13 +91,35 @@ e,,,,extra
         ("dataset,monthly_cost\na,$5\nb,€5", "Use one currency"),
         (workbook(["dataset", "quiet_days"], ["a", "=7*2"]), "line 2: quiet_days: its formula"),
         (b"PK\x03\x04 cut off", "cannot be read as an Excel workbook"),
+        ('dataset,goal\na,"old\nb,x\n', "line 2: a quote is not closed"),
+        ("dataset\na\n\ndataset,deadline\nb,2030-01-31", "another on line 4"),
+        ("dataset,approvers,\na,lead,boss", "3 values for 2 columns"),
     ],
-    ids=["typo", "no header", "no rows", "currencies", "formula", "damaged"],
+    ids=[
+        "typo",
+        "no header",
+        "no rows",
+        "currencies",
+        "formula",
+        "damaged",
+        "quote",
+        "two",
+        "wide",
+    ],
 )
 def test_a_sheet_that_cannot_be_used_says_why(dwh, content, said):
     dwh.tables(a="", b="")
     ran = dwh.define("create", content)
     assert (ran.code, said in ran.err) == (2, True), ran.err
+
+
+def test_a_merged_cell_belongs_to_all_its_rows_and_a_flag_never_replaces_it(dwh):
+    dwh.tables(a="", b="")
+    sheet = workbook(["dataset", "approvers"], ["a", "lead; boss"], ["b"], merged=["B2:B3"])
+    dwh.define("create", sheet)
+
+    assert dwh.gate("show", "b").json["approvers"] == ["boss", "lead"]
+    assert dwh.define("update", "dataset\na\nb").json["revised"] == []
 
 
 def test_tables_of_one_name_get_gates_of_two(dwh):

@@ -1,7 +1,7 @@
 import pytest
 
 from payne.actions.guard import guard
-from payne.actions.guard_gates import LocalGates
+from payne.actions.guard.gates import LocalGates
 from payne.actions.workspace import Actor
 from tests.support.world import World
 

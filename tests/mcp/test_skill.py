@@ -29,7 +29,7 @@ def test_installing_again_keeps_a_persons_edits(cli):
 
 
 def test_every_command_in_the_skill_runs_on_the_demo_and_decides_nothing(cli):
-    with open_stage(FileCatalog([cli.folder.path]), None, print, simulated=False) as stage:
+    with open_stage(FileCatalog([cli.folder.path]), None, print) as stage:
         stories.set_up(stage)
     text = installed(cli).read_text()
     cli.file(re.search(r"```yaml\n(.*?)```", text, re.S)[1])

@@ -41,14 +41,18 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@contextmanager
-def server():
+def programs():
     found = shutil.which("initdb") or max(
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
     )
     if not found:
         missing_program("PostgreSQL is not installed")
-    programs = Path(found).resolve().parent
+    return Path(found).resolve().parent
+
+
+@contextmanager
+def server():
+    folder_of_programs = programs()
     # PostgreSQL refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory(prefix="payne-postgres-") as folder:
@@ -56,7 +60,7 @@ def server():
             shutil.chown(folder, user)
 
         def run(program, *arguments):
-            command = [programs / program, "-D", f"{folder}/data", *arguments]
+            command = [folder_of_programs / program, "-D", f"{folder}/data", *arguments]
             subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
 
         port = free_port()

@@ -1,4 +1,4 @@
-"""Real worker processes. Every wait is bounded; how fast they are is for the benchmark."""
+"""Real worker processes."""
 
 import json
 import random
@@ -14,17 +14,9 @@ import pytest
 from tests.support import metadata as m
 from tests.support.cli import GATE_FILE
 from tests.support.postgres import free_port
+from tests.support.waiting import PATIENCE, until
 
 INVALIDATED = "Previous approval invalidated"
-PATIENCE = 90
-
-
-def until(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.1)
-    return result
 
 
 class Workers:

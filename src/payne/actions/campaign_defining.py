@@ -172,7 +172,7 @@ class _Drafting:
             gone = {
                 gate: urn
                 for urn, gate in self._known.gated.items()
-                if self._known.memberships.get(gate) == (self._campaign, True)
+                if self._known.memberships.get(gate, ())[:2] == (self._campaign, True)
                 and f".{dataset_key(urn).name}".casefold().endswith(ending)
             }
             if len(gone) != 1:
@@ -186,7 +186,8 @@ class _Drafting:
         keys: dict[str, Any] = (
             keys_of(gate) if gate else {"name": default_names.get(urn), **self._owner(urn)}
         )
-        keys |= self._defaults
+        # A flag fills an empty cell, and must not undo what a gate has where there is no column.
+        keys |= {k: v for k, v in self._defaults.items() if gate is None or k in row.keys}
         for key, value in row.keys.items():
             if value is not None or key not in (*_ALWAYS_SET, *self._defaults):
                 keys[key] = value

@@ -37,7 +37,7 @@ _SYNONYMS = {
 }
 _LISTS = ("approvers", "aliases", "ignore_readers", "repositories")
 _MONEY = re.compile(r"([^\d.,()-]{0,4})([\d.,]*\d)([^\d.,()-]{0,4})")
-_GROUPED = re.compile(r"(\d{1,3}(?:([.,])\d{3}(?:\2\d{3})*)?|\d+)(?:(?!\2)[.,](\d+))?")
+_GROUPED = re.compile(r"([1-9]\d{0,2}(?:([.,])\d{3}(?:\2\d{3})*)?|\d+)(?:(?!\2)[.,](\d+))?")
 
 
 class Row(NamedTuple):
@@ -125,9 +125,10 @@ def _columns(header: Line, place: str) -> tuple[list[str], list[str]]:
 
 
 def _row(sheet: Sheet, line: Line, columns: list[str], place: str, currencies: set[str]) -> Row:
-    if any(line.cells[len(columns) :]):
+    width = max(number for number, heading in enumerate(sheet.header.cells, start=1) if heading)
+    if any(line.cells[width:]):
         fault = (
-            f"{len(line.cells)} values for {len(columns)} columns. "
+            f"{len(line.cells)} values for {width} columns. "
             "Quote any value that holds the separator, such as an urn."
         )
         return Row(place, {}, (fault,))
@@ -162,6 +163,8 @@ def _assignments(cell: str) -> Iterator[str]:
 
 
 def _cost(cell: str, separator: str, currencies: set[str]) -> Decimal:
+    if re.fullmatch(r"\d(\.\d{1,15})?[eE][+-]?0?\d", cell):
+        return Decimal(f"{Decimal(cell):f}")
     money = _MONEY.fullmatch(re.sub(r"[\s'\u2019]", "", cell))
     number = _GROUPED.fullmatch(money[2]) if money and len(money[2]) < 20 else None
     currency = money[1] + money[3] if money else ""

@@ -52,7 +52,7 @@ class Listed(Struct):
 def list_campaigns(workspace: Workspace) -> list[Listed]:
     with workspace.store.reading() as gates:
         listed = {name: Listed(name) for name in gates.campaigns.names()}
-        for campaign, retired in gates.campaigns.memberships().values():
+        for campaign, retired, _ in gates.campaigns.memberships().values():
             if campaign in listed:
                 listed[campaign].tables += 1
                 listed[campaign].retired += retired
@@ -70,7 +70,9 @@ def view(workspace: Workspace, name: str) -> CampaignView:
         started, costs = gates.campaigns.started(name), gates.campaigns.costs(name)
         records, now = gates.load(list(costs)), gates.now()
     statuses = {r.gate.name: assess(r.gate, r.evidence, r.reading, now) for r in records}
-    owners = {r.gate.name: owner_name(r.gate.terms, r.evidence) for r in records}
+    # Only a gate on one of an owner's own tables knows their display name.
+    named = ((r.gate.terms.owner, owner_name(r.gate.terms, r.evidence)) for r in records)
+    owners = {owner: shown for owner, shown in named if shown != owner}
     return CampaignView(plan(name, started, statuses, costs, owners), statuses, now)
 
 

@@ -13,7 +13,9 @@ from payne.catalog.gather import Gathered, Subject
 from payne.catalog.graph import Graph
 from payne.errors import CatalogError, PayneError, RefusedError
 from payne.rules.draft import Draft
+from payne.rules.evidence import Evidence
 from payne.rules.gate import Gate, Record
+from payne.rules.report import GateReport
 from payne.text import count, one_line
 
 ATTEMPTS = 5
@@ -50,24 +52,23 @@ def read_then(
     decide: Callable[[Draft], None] = lambda _: None,
 ) -> list[Outcome]:
     """Read the catalog with no lock held, then record the read and decide on it under one."""
-    outcomes: dict[str, Outcome] = {}
+    outcomes, found = dict[str, Outcome](), set[str]()
     for _ in range(ATTEMPTS):
         with workspace.store.reading() as gates:
             before = gates.load([name for name in names if name not in outcomes])
-            peers = gates.load_intact(
-                sorted({p.gate for r in before for p in r.evidence.facts.peers})
-            )
+            asked = found.union(*(_peers_in(each.evidence) for each in before))
+            peers = gates.load_intact(sorted(asked))
         wanted = {each.gate.name: each.gate for each in (*peers, *before)}
         reads = _read(workspace, [gate for gate in wanted.values() if not gate.is_cancelled])
+        evidence = {n: read.evidence for n, read in reads.items() if isinstance(read, Gathered)}
+        found = found.union(*map(_peers_in, evidence.values()))
         # A gate is only as fresh as its peers, so theirs is recorded before anything is decided.
-        if len(_record_all(workspace, peers, reads, actor, lambda _: None)) < len(peers):
+        if found - asked or len(_record_all(workspace, peers, reads, actor)) < len(peers):
             continue
         outcomes |= _record_all(workspace, before, reads, actor, decide)
         if len(outcomes) == len(set(names)):
-            leaning = [n for n, r in reads.items() if n in outcomes and _has_peers(r)]
-            with workspace.store.reading() as gates:
-                # A decision later in the same run may have opened or closed them.
-                for gate in gates.reports(viewing.statuses(gates, leaning)) if leaning else ():
+            for gate in _settled(workspace, [n for n in evidence if _peers_in(evidence[n])]):
+                if gate.name in outcomes:
                     outcomes[gate.name] = outcomes[gate.name]._replace(gate=gate)
             return [outcomes[name] for name in names]
     raise too_busy()
@@ -152,8 +153,19 @@ def _failed(error: Exception, began: datetime) -> Failed:
     return Failed(one_line(message, 1_000).encode(errors="replace").decode(), began)
 
 
-def _has_peers(read: Gathered | Failed) -> bool:
-    return isinstance(read, Gathered) and bool(read.evidence.facts.peers)
+def _peers_in(evidence: Evidence) -> set[str]:
+    return {peer.gate for peer in evidence.facts.peers}
+
+
+def _settled(workspace: Workspace, leaning: list[str]) -> list[GateReport]:
+    """Gates with peers once more: a later decision in the same run may have moved them."""
+    if not leaning:
+        return []
+    with workspace.store.writing() as gates:
+        statuses = viewing.statuses(gates, leaning, lock=True)
+        for status in statuses:
+            gates.listing.relist(status.gate.name, status)
+        return gates.reports(statuses)
 
 
 def _record_all(
@@ -161,7 +173,7 @@ def _record_all(
     records: Sequence[Record],
     reads: dict[str, Gathered | Failed],
     actor: Actor,
-    decide: Callable[[Draft], None],
+    decide: Callable[[Draft], None] = lambda _: None,
 ) -> dict[str, Outcome]:
     ordered, outcomes = sorted(records, key=lambda each: each.gate.name), dict[str, Outcome]()
     for start in range(0, len(ordered), _WRITE_BATCH):

@@ -115,6 +115,6 @@ def whoami(workspace: Workspace, actor: Actor) -> Identity:
     return identity
 
 
-def statuses(gates: Gates, names: list[str]) -> list[Status]:
-    records, now = gates.load(names), gates.now()
+def statuses(gates: Gates, names: list[str], *, lock: bool = False) -> list[Status]:
+    records, now = gates.load(names, lock=lock), gates.now()
     return [assess(gate, evidence, reading, now) for gate, _, evidence, reading in records]

@@ -1,8 +1,9 @@
 """What a model must return."""
 
+import json
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field
 
 from payne.agent.dossier import Dossier
 from payne.text import printable
@@ -40,10 +41,12 @@ class Answer(BaseModel):
 def parse(output: object) -> Answer:
     try:
         if isinstance(output, str):
-            # Models often wrap JSON in a code fence.
-            return Answer.model_validate_json(output[output.find("{") : output.rfind("}") + 1])
+            # Models often wrap JSON in a code fence, or go on talking after it.
+            output = json.JSONDecoder().raw_decode(output, max(output.find("{"), 0))[0]
+        if isinstance(output, dict):
+            output = {key: value for key, value in output.items() if value is not None}
         return Answer.model_validate(output)
-    except ValidationError:
+    except (ValueError, RecursionError):
         raise RejectedError("was not in the required form, or was too long") from None
 
 

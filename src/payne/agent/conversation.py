@@ -36,6 +36,8 @@ async def converse(model: Model, dossier: Dossier) -> Answer:
         try:
             return await _attempt(model, dossier, task, usage, with_tools=True)
         except ModelHTTPError as error:
+            if "API_KEY_INVALID" in str(error.body):
+                raise ModelError("Gemini refused the key. Check GEMINI_API_KEY.") from None
             # Servers word "no tools" in many ways, and all give it this status.
             if error.status_code != 400:
                 raise

@@ -1,6 +1,7 @@
 """All that a model may see: the rules' result and the stored evidence, cut to a bounded size."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from payne.rules.findings import Finding
 from payne.rules.mapping import mapped_name, suggest
 from payne.rules.state import LABELS, Status
 from payne.rules.urns import column_urn
+from payne.rules.values import canonical
 from payne.text import one_line
 
 _BRIEFED_FINDINGS = 3
@@ -129,6 +131,15 @@ class Dossier:
     def urns(self) -> frozenset[str]:
         """What may be cited. An urn that only a description or SQL mentions is not among them."""
         return frozenset(filter(None, self._urns()))
+
+    def holds(self, name: str) -> bool:
+        """Whether the name appears anywhere in what the model could have read."""
+        return name.casefold() in self._words
+
+    @cached_property
+    def _words(self) -> set[str]:
+        text = self.brief() + canonical([self.status.context, self.status.verdicts]).decode()
+        return set(re.findall(r"\w+", re.sub(r"\\[nrt]", " ", text).casefold()))
 
     def _urns(self) -> Iterator[str]:
         facts, withdrawal = self.evidence.facts, self.status.gate.invalidation

@@ -16,6 +16,7 @@ _URN_START = re.compile(r"urn:li:", re.IGNORECASE)
 _URN_END = re.compile(r"(?![\w-]|[.:@]\w)")
 _LONGEST_URN = 1000
 _LINK = re.compile(r"://|\bwww\.", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"(?<=`)\w+(?=`)|\b[^\W_]+(?:_+[^\W_]+)+\b")
 
 _SHUT = r"(?:drop|delet|remov|retir|shut|decommission|proceed)"
 _ALL_CLEAR = re.compile(
@@ -32,7 +33,7 @@ _NOTHING_BLOCKS = re.compile(
 )
 _APPROVED_NOW = re.compile(
     r"\b(?:is|are|remains|stays|has been) (?:\w+ly |now |still |hereby )?approved\b"
-    r"|^\W*approved\W*$|\bgate is (?:now )?open\b"
+    r"|^\W*approved\W*$|\bgate is (?:now )?open\b|\bopen under current evidence\b"
     r"|\bapproval (?:is |has been )?(?:granted|still stands|stands|remains valid)\b"
 )
 _EVER_APPROVED = re.compile(r"(?<!\bbe )\bapproved\b")
@@ -55,6 +56,8 @@ def vet(answer: Answer, dossier: Dossier) -> Answer:
     prose = "\n".join(_without_urns(text, dossier) for text in texts)
     if _LINK.search(prose):
         raise RejectedError("held a link")
+    if not all(dossier.holds(name) for name in _IDENTIFIER.findall(prose)):
+        raise RejectedError("named a column or table that is not in the evidence")
     if _contradicts(prose, dossier):
         raise RejectedError("claimed an approval or an all-clear that the rules have not given")
     if not _covers_blocker(answer, dossier):
@@ -104,7 +107,7 @@ def _contradicts(prose: str, dossier: Dossier) -> bool:
 def _asserted_clauses(prose: str) -> Iterator[str]:
     for sentence in _SENTENCE_END.split(prose):
         if not sentence.endswith("?") and not _CONDITIONAL.match(sentence):
-            yield from _CLAUSE_END.split(sentence)
+            yield from _CLAUSE_END.split(sentence.partition(" so that ")[0])
 
 
 def _covers_blocker(answer: Answer, dossier: Dossier) -> bool:

@@ -18,6 +18,11 @@ class Fellows:
         self._urns: dict[str, set[str]] = {}
         for urn, gate in gated.items() if memberships else ():
             self._urns.setdefault(gate, set()).add(urn)
+        self._bound: dict[str, set[str]] = {}
+        for gate, membership in memberships.items():
+            for other in (each for each in membership.cycle if each in memberships):
+                self._bound.setdefault(gate, set()).add(other)
+                self._bound.setdefault(other, set()).add(gate)
         self._readers: dict[str, set[str]] = {}
         self._cycles: dict[str, frozenset[str]] = {}
 
@@ -65,7 +70,8 @@ class Fellows:
             graph = self._graph
             urns = filter(graph.is_expanded, self._urns.get(gate, ()))
             readers = (reader for urn in urns for reader in graph.consumers(urn))
-            self._readers[gate] = {self.gate_of(reader, gate) for reader in readers} - {""}
+            seen = {self.gate_of(reader, gate) for reader in readers} - {""}
+            self._readers[gate] = seen | self._bound.get(gate, set())
         return self._readers[gate]
 
     def _cycle_of(self, gate: str) -> frozenset[str]:

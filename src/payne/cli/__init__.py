@@ -19,6 +19,7 @@ from payne.cli import (
     gate,
     gate_decisions,
     gate_terms,
+    guard,
     impact,
     patch,
     receipt,
@@ -32,6 +33,7 @@ from payne.cli.options import group
 
 app = group("Retire a dataset safely: find what depends on it, and keep the approval honest.")
 app.command()(impact.impact)
+app.command()(guard.guard)
 app.command()(whoami.whoami)
 app.command()(doctor.doctor)
 app.command()(worker.worker)
@@ -68,5 +70,6 @@ def _root(
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
+            # A file must lose no letter to the locale. A terminal can show only what it has.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     app(prog_name="payne")

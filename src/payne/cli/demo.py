@@ -12,7 +12,10 @@ from payne.errors import PayneError
 if TYPE_CHECKING:
     from payne.catalog.base import Catalog
 
-app = o.group(needs_command=False)
+app = o.group(
+    "See Payne work on a fictional warehouse. Alone, this serves it in a web app.",
+    needs_command=False,
+)
 
 _CATALOG = typer.Option("--catalog", metavar="URL|FOLDER", help="Where to write the scenario.")
 _DATABASE = typer.Option("--database-url", metavar="URL", help="Where to keep its gate.")
@@ -20,7 +23,6 @@ _DATABASE = typer.Option("--database-url", metavar="URL", help="Where to keep it
 
 @app.callback(invoke_without_command=True)
 def serve(context: typer.Context, port: o.Port = 8000, as_json: o.Json = False) -> None:
-    """See Payne work on a fictional finance warehouse. Alone, this serves it in a web app."""
     if context.invoked_subcommand:
         return
     with session(as_json) as output:
@@ -65,11 +67,11 @@ def run(
     with session(as_json, [catalog] if catalog else None) as output:
         from payne.cli.screens.demo import closing_screen, scene_screen
         from payne.demo import stories
-        from payne.demo.stage import open_stage
+        from payne.demo.stage import open_stage, yesterday
 
         story = stories.story(case)
         target = _consented(output, yes) if catalog else None
-        with open_stage(target, database_url, output.progress, simulated=True) as stage:
+        with open_stage(target, database_url, output.progress, start=yesterday()) as stage:
             for scene in story(stage):
                 if not as_json:
                     output.print(scene_screen(scene))
@@ -92,9 +94,7 @@ def seed(
         from payne.demo import stories
         from payne.demo.stage import open_stage
 
-        with open_stage(
-            _consented(output, yes), database_url, output.progress, simulated=False
-        ) as stage:
+        with open_stage(_consented(output, yes), database_url, output.progress) as stage:
             *_, last = stories.day1(stage)
         url = gate_url(last.gate.name)
         output.show({"gate": last.gate, "url": url}, lambda: url)

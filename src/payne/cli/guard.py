@@ -57,7 +57,7 @@ def guard(
             raise PayneError(f"Give --json or --format {output}, not both.")
         keeper: guarding.GateKeeper | None = server_to_ask(run, catalog, database_url)
         if keeper is None:
-            from payne.actions.guard_gates import LocalGates
+            from payne.actions.guard.gates import LocalGates
 
             keeper = LocalGates(run.workspace, run.actor)
         report = guarding.guard(

@@ -1,5 +1,6 @@
 """A story played once through the real engine, and kept scene by scene."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from payne.actions import viewing
 from payne.actions.viewing import GateView, Issued
 from payne.demo import finance, stories
-from payne.demo.stage import open_stage
+from payne.demo.stage import open_stage, yesterday
 from payne.rules.notices import Notice
 from payne.rules.receipt import as_sample
 
@@ -19,10 +20,10 @@ class Frame(NamedTuple):
     notice: Notice | None
 
 
-def record(case: str) -> dict[str, Frame]:
+def record(case: str, start: datetime | None = None) -> dict[str, Frame]:
     """It runs in a scratch folder, whatever catalog and database are set."""
     frames: dict[str, Frame] = {}
-    with open_stage(None, None, lambda _: None, simulated=True) as stage:
+    with open_stage(None, None, lambda _: None, start=start or yesterday()) as stage:
         for scene in stories.story(case)(stage):
             view = viewing.view(stage.workspace, finance.GATE)
             issued = _sample(viewing.issue_receipt(stage.workspace, finance.GATE), case)

@@ -25,7 +25,7 @@ from payne.store.gates import Store
 
 
 class Stage:
-    """A simulated clock starts yesterday, so that the story's Day 2 is today."""
+    """With a `start`, its clock is simulated."""
 
     def __init__(
         self,
@@ -33,13 +33,13 @@ class Stage:
         database_url: str,
         sandbox: Path,
         progress: Progress,
-        simulated: bool,
+        start: datetime | None,
     ) -> None:
         self.catalog = catalog
         self.is_live = not isinstance(catalog, FileCatalog)
         self.warnings: list[str] = []
-        self._simulated = datetime.now(UTC) - timedelta(days=1, hours=1) if simulated else None
-        store = Store(database_url, (lambda: self.now) if simulated else None)
+        self._simulated = start
+        store = Store(database_url, (lambda: self.now) if start else None)
         self.workspace = Workspace(store, lambda: catalog, progress, sandbox)
         self.warehouse = Warehouse(sandbox)
 
@@ -80,9 +80,18 @@ class Stage:
         return viewing.history(self.workspace, finance.GATE)
 
 
+def yesterday() -> datetime:
+    """A story that starts then has its Day 2 today."""
+    return datetime.now(UTC) - timedelta(days=1, hours=1)
+
+
 @contextmanager
 def open_stage(
-    catalog: Catalog | None, database_url: str | None, progress: Progress, *, simulated: bool
+    catalog: Catalog | None,
+    database_url: str | None,
+    progress: Progress,
+    *,
+    start: datetime | None = None,
 ) -> Iterator[Stage]:
     """Whatever is not given lives in a scratch folder."""
     with tempfile.TemporaryDirectory(prefix="payne-demo-") as name:
@@ -95,7 +104,7 @@ def open_stage(
             database_url or f"sqlite:///{folder / 'payne.db'}",
             sandbox,
             progress,
-            simulated,
+            start,
         )
         try:
             yield stage

@@ -109,7 +109,8 @@ def retire(draft: Draft) -> None:
         return
     if draft.status.state != "open":
         raise _not_in_state(draft, "Not retired")
-    draft.add(events.GateRetired(draft.gate.snapshot, draft.fingerprint))
+    cycle = tuple(peer.gate for peer in draft.evidence.facts.peers if not peer.retired)
+    draft.add(events.GateRetired(draft.gate.snapshot, draft.fingerprint, cycle))
     draft.observe(draft.evidence, draft.reading)
 
 

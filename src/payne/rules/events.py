@@ -102,6 +102,8 @@ class ApprovalInvalidated(Value, frozen=True, tag="approval_invalidated"):
 class GateRetired(Value, frozen=True, tag="gate_retired"):
     snapshot: int
     fingerprint: str
+    # The gates that were still in a cycle with it. Dropping its table must not break that up.
+    cycle: tuple[str, ...] = ()
 
 
 class ReaderAfterRetirement(Value, frozen=True, tag="reader_after_retirement"):

@@ -12,6 +12,8 @@ from payne.rules.values import Value
 class Membership(NamedTuple):
     campaign: str
     retired: bool
+    # If it is retired: the gates that were in a cycle with it then.
+    cycle: tuple[str, ...] = ()
 
 
 class Peer(Value, frozen=True):

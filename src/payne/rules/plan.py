@@ -1,7 +1,7 @@
 """A campaign's plan. The field names are the public JSON keys."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -78,11 +78,12 @@ def plan(
     costs: Mapping[str, Decimal | None],
     owners: Mapping[str, str],
 ) -> Plan:
-    """`owners` holds the name by which each gate's owner is shown."""
+    """`owners` holds the display names of gates' owners, where they are known."""
     live = {gate: status for gate, status in statuses.items() if not status.gate.ending}
     tables = {gate: _table(status, costs[gate]) for gate, status in statuses.items()}
-    waves = _schedule(live, tables)
-    blockers = _blockers(live)
+    kept = {gate: status for gate, status in statuses.items() if not status.gate.is_cancelled}
+    waves = _schedule(live, kept, tables)
+    blockers = _blockers(kept)
     counted = [each for each in tables.values() if each.state != "cancelled"]
     return Plan(
         name,
@@ -92,7 +93,7 @@ def plan(
         dict(Counter(each.state for each in tables.values())),
         [[tables[gate].dataset for gate in wave] for wave in waves],
         blockers,
-        _work(live, blockers, owners),
+        _work(kept, blockers, owners),
         sorted(tables.values(), key=lambda each: (each.wave is None, each.wave, each.gate)),
         _total(costs, counted),
         _total(costs, (each for each in counted if each.state == "retired")),
@@ -113,13 +114,14 @@ def _table(status: Status, cost: Decimal | None) -> Table:
     )
 
 
-def _schedule(live: Mapping[str, Status], tables: Mapping[str, Table]) -> list[list[str]]:
+def _schedule(
+    live: Mapping[str, Status], kept: Mapping[str, Status], tables: Mapping[str, Table]
+) -> list[list[str]]:
     """Readers go before what they read, and a cycle goes together. Fills in the tables' dates."""
     before: networkx.DiGraph[str] = networkx.DiGraph()
     before.add_nodes_from(live)
-    for gate, status in live.items():
-        readers = status.context.evidence.downstream_gates
-        before.add_edges_from((reader, gate) for reader in readers if reader in live)
+    for gate in live:
+        before.add_edges_from((reader, gate) for reader in _live_readers(gate, kept))
     condensed = networkx.condensation(before)
     generations = list(networkx.topological_generations(condensed))
     members = networkx.get_node_attributes(condensed, "members")
@@ -136,17 +138,30 @@ def _schedule(live: Mapping[str, Status], tables: Mapping[str, Table]) -> list[l
     return [sorted(gate for cycle in each for gate in members[cycle]) for each in generations]
 
 
+def _live_readers(gate: str, kept: Mapping[str, Status]) -> Iterator[str]:
+    """The nearest ones, past any retired members in between."""
+    seen, pending = {gate}, [gate]
+    while pending:
+        for reader in kept[pending.pop()].context.evidence.downstream_gates:
+            if reader in kept and reader not in seen:
+                seen.add(reader)
+                if kept[reader].gate.ending:
+                    pending.append(reader)
+                else:
+                    yield reader
+
+
 def _earlier(day: date, days: int) -> date:
     return day - timedelta(days=min(days, day.toordinal() - 1))
 
 
-def _blockers(live: Mapping[str, Status]) -> list[Blocker]:
-    gate_of = {urn: gate for gate, status in live.items() for urn in status.context.facts.members}
+def _blockers(kept: Mapping[str, Status]) -> list[Blocker]:
+    gate_of = {urn: gate for gate, status in kept.items() for urn in status.context.facts.members}
     holds: networkx.DiGraph[str] = networkx.DiGraph()
-    holds.add_nodes_from(live)
+    holds.add_nodes_from(kept)
     outside: dict[str, list[str]] = {}
-    for gate, status in live.items():
-        holds.add_edges_from((p.gate, gate) for p in status.context.facts.peers if p.gate in live)
+    for gate, status in kept.items():
+        holds.add_edges_from((p.gate, gate) for p in status.context.facts.peers if p.gate in kept)
         for finding in _consumers(status):
             if finding.urn in gate_of:
                 holds.add_edge(gate_of[finding.urn], gate)
@@ -155,11 +170,11 @@ def _blockers(live: Mapping[str, Status]) -> list[Blocker]:
     held = {g: {g, *networkx.descendants(holds, g)} for g in set().union(*outside.values())}
 
     def datasets(gates: Iterable[str]) -> list[str]:
-        return sorted(live[gate].gate.terms.dataset for gate in gates)
+        return sorted(kept[gate].gate.terms.dataset for gate in gates)
 
     blockers = []
     for urn, gates in outside.items():
-        evidence = live[gates[0]].context.evidence
+        evidence = kept[gates[0]].context.evidence
         blocks = datasets(set().union(*(held[gate] for gate in gates)))
         about = evidence.label(urn), evidence.whom_to_ask(urn), evidence.asset(urn).siblings
         blockers.append(Blocker(urn, *about, blocks, datasets(gates)))
@@ -171,7 +186,7 @@ def _consumers(status: Status) -> list[Finding]:
 
 
 def _work(
-    live: Mapping[str, Status], blockers: list[Blocker], owners: Mapping[str, str]
+    kept: Mapping[str, Status], blockers: list[Blocker], owners: Mapping[str, str]
 ) -> list[Work]:
     work: dict[str, Work] = {}
 
@@ -179,9 +194,11 @@ def _work(
         return work.setdefault(owner, Work(owner, [], [], []))
 
     listed = set[str]()
-    for gate, status in live.items():
+    for gate, status in kept.items():
         evidence = status.context.evidence
-        of(owners[gate]).gates.append(gate)
+        owner = status.gate.terms.owner
+        if not status.gate.ending:
+            of(owners.get(owner, owner)).gates.append(gate)
         for approver in status.missing if status.state == "awaiting_approval" else ():
             of(approver).approvals.append(gate)
         for urn in {finding.urn for finding in _consumers(status)} - listed:

@@ -5,9 +5,11 @@ from datetime import datetime
 from decimal import Decimal
 
 import sqlalchemy as sa
+from msgspec.json import decode
 from sqlalchemy.exc import IntegrityError
 
 from payne.errors import NotFoundError, PayneError
+from payne.rules.events import GateRetired
 from payne.rules.peers import Membership
 from payne.store import tables as t
 from payne.text import did_you_mean
@@ -44,9 +46,14 @@ class Campaigns:
     def memberships(self) -> dict[str, Membership]:
         """Of the gates that are not cancelled: those have no claims."""
         has_claims = sa.exists().where(t.claims.c.gate == _m.gate)
-        retired = sa.exists().where(t.events.c.gate == _m.gate, t.events.c.type == "gate_retired")
-        rows = self._connection.execute(sa.select(_m.gate, _m.campaign, retired).where(has_claims))
-        return {row[0]: Membership(row[1], bool(row[2])) for row in rows}
+        retirement = (t.events.c.gate == _m.gate) & (t.events.c.type == "gate_retired")
+        query = sa.select(_m.gate, _m.campaign, t.events.c.document).outerjoin(t.events, retirement)
+        return {
+            row.gate: Membership(row.campaign, True, decode(row.document, type=GateRetired).cycle)
+            if row.document
+            else Membership(row.campaign, False)
+            for row in self._connection.execute(query.where(has_claims))
+        }
 
     def enrol(self, name: str, costs: Mapping[str, Decimal | None], now: datetime) -> None:
         """Add these gates, or set their costs. The first ones start the campaign."""

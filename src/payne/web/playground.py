@@ -19,7 +19,7 @@ def serve_demo(listener: socket.socket, announce: Callable[[str, str], None]) ->
     """`announce` gets the app's address and a sign-in link."""
     # The landing page shows a story's results, so that story is played while the rest is set up.
     threading.Thread(target=simulation.frames, args=[simulation.MAIN_CASE], daemon=True).start()
-    with open_stage(None, None, lambda _: None, simulated=False) as stage:
+    with open_stage(None, None, lambda _: None) as stage:
         stories.set_up(stage)
         workspace, url = stage.workspace, local_url(listener)
 

@@ -62,8 +62,11 @@ def learn(context: Context) -> tuple[Remembered, ...]:
     ]
     # Only a whole read of a dataset that is there may let a consumer go.
     if context.facts.exists and not context.facts.problems:
+        # A retirement can be cancelled, so it is never remembered as a release.
+        retired = {each.urn for each in context.facts.formers if each.retired}
+        retired |= {each.urn for each in context.facts.consumers if each.gate and not each.removed}
         for each, standing in released.standings(context):
-            if standing != "blocking":
+            if standing != "blocking" and each.urn not in retired:
                 learned.append(replace(each, standing=standing))
     return tuple(each for each in learned if known.get(each.urn) != each)
 

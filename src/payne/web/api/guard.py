@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Response
 
 from payne.actions import runbook
-from payne.actions.guard_gates import LocalGates
+from payne.actions.guard.gates import LocalGates
 from payne.rules.guard import Clearance, GatedDataset
 from payne.web.access import Viewer
 from payne.web.api.answers import answer

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from payne.actions import campaigning, checking, explaining, publishing, viewing
 from payne.actions.gatefile import as_gate_file
+from payne.actions.runbook import runbook
 from payne.actions.workspace import Outcome
 from payne.errors import NotFoundError
 from payne.web.access import Editor, Viewer
@@ -54,6 +55,11 @@ def history(
 ) -> Response:
     view = viewing.view(workspace, name)
     return render(request, "history.html", view=view, page=page, size=_PAGE_SIZE)
+
+
+@router.get("/runbook")
+def show_runbook(request: Request, _: Viewer, workspace: ThisWorkspace, name: str) -> Response:
+    return render(request, "runbook.html", book=runbook(workspace, name))
 
 
 @router.get("/receipt.json")

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from payne.actions.guard_dbt import PROJECT_FILE, Projects
-from payne.actions.guard_git import Baseline
+from payne.actions.guard.dbt import PROJECT_FILE, Projects
+from payne.actions.guard.git import Baseline
 from payne.actions.textfiles import MAX_BYTES, read_bytes
 from payne.errors import PayneError
 from payne.sql.masking import Model

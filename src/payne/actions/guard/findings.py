@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from payne.actions.guard_changes import Use
+from payne.actions.guard.changes import Use
 from payne.rules.guard import Clearance, FindingKind, GatedDataset, GuardFinding
 from payne.rules.state import LABELS
 from payne.rules.urns import name_of

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from payne.actions.guard_files import Source
+from payne.actions.guard.files import Source
 from payne.sql.effects import Effect
 
 

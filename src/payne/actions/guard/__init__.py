@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from payne.actions.guard_changes import Use, new_uses
-from payne.actions.guard_files import Source, Sources, collect
-from payne.actions.guard_findings import judge
-from payne.actions.guard_names import GatedNames, parts_of, reaches
+from payne.actions.guard.changes import Use, new_uses
+from payne.actions.guard.files import Source, Sources, collect
+from payne.actions.guard.findings import judge
+from payne.actions.guard.names import GatedNames, parts_of, reaches
 from payne.rules.guard import Clearance, GatedDataset, GuardReport
 from payne.rules.urns import platform_of
 from payne.sql.analysis import analyse

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from payne.actions.guard_git import Baseline
+from payne.actions.guard.git import Baseline
 from payne.sql.effects import Parts
 from payne.sql.masking import Model
 

@@ -1,0 +1,1 @@
+"""What `make release-check` holds a release to, and what keeps its generated files current."""
