@@ -27,7 +27,7 @@ class Entity(Struct, gc=False):
         return self.aspects.get(kind)
 
 
-class Edge(NamedTuple):
+class Edge(Struct, frozen=True, order=True, gc=False):
     """`source` names `target`, or its `column`, in one of its aspects."""
 
     source: str

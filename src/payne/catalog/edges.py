@@ -95,13 +95,17 @@ def urns_in(items: Iterable[str | a.Part] | str | None) -> Iterator[str]:
 
 
 def edges_of(entity: Entity) -> Iterator[Edge]:
+    source = entity.urn
     for kind, aspect in entity.aspects.items():
-        for field, relationship in _FIELDS.get(kind, ()):
-            for urn in urns_in(getattr(aspect, field)):
-                yield _edge(entity.urn, relationship, urn)
+        if kind not in _FIELDS:
+            continue
+        for field, relationship in _FIELDS[kind]:
+            if items := getattr(aspect, field):
+                for urn in urns_in(items):
+                    yield _edge(source, relationship, urn)
     for lineage in column_lineage(entity):
         for urn in lineage.upstreams or ():
-            yield _edge(entity.urn, "DownstreamOf", urn)
+            yield _edge(source, "DownstreamOf", urn)
 
 
 def read_by(entities: Iterable[Entity]) -> set[str]:

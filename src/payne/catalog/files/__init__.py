@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from payne.catalog.collector import collector_paused
 from payne.catalog.files.index import FileReader
 from payne.catalog.files.listing import Listing, UnreadableError, list_files
 from payne.catalog.files.records import read_changes
@@ -45,7 +46,8 @@ class FileCatalog:
                     result = self._kept[1]
                     break
                 self._kept = None
-                result = self._parse(listing)
+                with collector_paused():
+                    result = self._parse(listing)
                 # Half of one state and half of the next could show a catalog that never was.
                 if list_files(self.paths) == listing:
                     if all(

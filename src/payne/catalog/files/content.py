@@ -18,6 +18,7 @@ MAX_GZIP_RATIO = 500
 MAX_DEPTH = 200
 
 _CHUNK = 16 * 2**20
+_PIECE = 2**16
 _REWRITE = "Write it again with `datahub ingest` and a file sink, or wait until that has finished."
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -27,6 +28,8 @@ _BOMS = (
 )
 _SPACE = re.compile(r"[ \t\r\n]*")
 _ARRAY = re.compile(rb"\s*\[")
+_ESCAPED = re.compile(rb'\\[\\"]')
+_NOT_BACKSLASH = re.compile(rb"[^\\]")
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
 
@@ -79,6 +82,8 @@ def _as_utf8(path: Path, data: bytes) -> bytes:
     try:
         if encoding != "utf-8":
             return data.decode(encoding).encode()
+        if data.isascii():
+            return data
         decoder = codecs.getincrementaldecoder(encoding)()
         for start in range(0, len(data), _CHUNK):
             decoder.decode(data[start : start + _CHUNK], final=start + _CHUNK >= len(data))
@@ -93,8 +98,7 @@ def _as_utf8(path: Path, data: bytes) -> bytes:
 
 def _refuse_deep_nesting(path: Path, data: bytes) -> None:
     """Peel off the innermost brackets, a level a round, at the speed of a byte search."""
-    structure = data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in data else data
-    structure = structure.translate(_ONE_BRACKET, _ALL_BUT_STRUCTURE).replace(b'""', b"")
+    structure = b"".join(map(_brackets_and_quotes, _pieces(data)))
     brackets = b"".join(structure.split(b'"')[::2])
     for _ in range(MAX_DEPTH):
         if b"[" * (MAX_DEPTH + 1) in brackets:
@@ -106,6 +110,23 @@ def _refuse_deep_nesting(path: Path, data: bytes) -> None:
         f"{path} is nested more than {MAX_DEPTH} levels deep, which DataHub metadata never is.",
         _REWRITE,
     )
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    """Small enough for the processor's cache, and never cut inside an escape."""
+    start = 0
+    while start < len(data):
+        last = _NOT_BACKSLASH.search(data, start + _PIECE)
+        end = last.end() if last else len(data)
+        yield data[start:end]
+        start = end
+
+
+def _brackets_and_quotes(piece: bytes) -> bytes:
+    """Without escaped quotes, and without the pairs of quotes that hold no bracket."""
+    if b"\\" in piece:
+        piece = _ESCAPED.sub(b"", piece)
+    return piece.translate(_ONE_BRACKET, _ALL_BUT_STRUCTURE).replace(b'""', b"")
 
 
 def _lenient_records(path: Path, data: bytes) -> Iterator[msgspec.Raw]:

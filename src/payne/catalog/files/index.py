@@ -12,6 +12,8 @@ from payne.rules.twins import twin_stem
 from payne.rules.urns import dataset_key, is_dataset
 
 _ASKED_APART = (edges.READS_COLUMN, edges.QUERIES, edges.RUN_OF)
+# Indexing every name costs as much as dozens of scans, and one dataset needs only a few.
+_SCANS_FOR_AN_INDEX = 8
 
 
 class FileReader:
@@ -24,6 +26,7 @@ class FileReader:
         self.gaps = gaps
         self._entities = replay.entities
         self._series = replay.series
+        self._searches = 0
         self._edges: dict[str, list[Edge]] = {}
         for entity in self._entities.values():
             for edge in edges.edges_of(entity):
@@ -58,7 +61,13 @@ class FileReader:
         return {each.urn: self.search(dataset_key(each.urn).name) for each in entities}
 
     def search(self, name: str) -> Collection[str]:
-        return self._by_stem.get(twin_stem(name), ())
+        stem = twin_stem(name)
+        self._searches += 1
+        if self._searches > _SCANS_FOR_AN_INDEX:
+            return self._by_stem.get(stem, ())
+        # A stem is a piece of the folded name, so this rules out no match.
+        likely = [urn for urn in self._datasets if stem in urn.casefold()]
+        return [urn for urn in likely if _stem_of(urn) == stem]
 
     def similar(self, name: str) -> Collection[str]:
         return [urn for urn in self._entities if is_dataset(urn)]
@@ -68,7 +77,12 @@ class FileReader:
         return [party.urn for party in self._parties if party.handles & wanted]
 
     def datasets(self) -> Collection[str]:
-        return list(filter(is_dataset, self._entities.keys() | self._edges.keys()))
+        return list(self._datasets)
+
+    @cached_property
+    def _datasets(self) -> list[str]:
+        ghosts = [urn for urn in self._edges if urn not in self._entities]
+        return list(filter(is_dataset, [*self._entities, *ghosts]))
 
     @cached_property
     def _parties(self) -> list[Party]:
@@ -79,8 +93,8 @@ class FileReader:
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
-        for urn in self.datasets():
-            index.setdefault(twin_stem(dataset_key(urn).name), []).append(urn)
+        for urn in self._datasets:
+            index.setdefault(_stem_of(urn), []).append(urn)
         return index
 
     def _into(self, urns: Collection[str], wanted: Callable[[str], bool]) -> dict[str, Edges]:
@@ -88,3 +102,7 @@ class FileReader:
             urn: Edges([edge for edge in self._edges.get(urn, ()) if wanted(edge.kind)])
             for urn in urns
         }
+
+
+def _stem_of(urn: str) -> str:
+    return twin_stem(dataset_key(urn).name)

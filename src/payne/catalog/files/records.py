@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Raw
@@ -19,9 +19,11 @@ _KINDS |= {name.lower(): a.Activity for name in a.SERIES.values()}
 # A snapshot names an aspect by its class, which mostly differs only in case.
 _KINDS |= {"trainingdata": a.TrainingData, "evaluationdata": a.EvaluationData}
 _ABSENT = Raw(b"null")
+_CLASS_NAME = re.compile(r"(\w+\.)*[A-Z]\w+")
+_MOST_NAMES = 1_024
 
 
-class Change(NamedTuple):
+class Change(msgspec.Struct, gc=False):
     """`kind` is None for an aspect that Payne does not read. A patch's value is its operations."""
 
     path: Path
@@ -70,11 +72,19 @@ class _Record(a.Part):
 
 
 def read_changes(path: Path) -> Iterator[Change]:
+    decode = _decoder(_Record).decode
     for number, raw in enumerate(raw_records(path), start=1):
         record = None
         try:
-            record = _decoder(_Record).decode(raw)
-            yield from _changes(path, number, record)
+            record = decode(raw)
+            observed = (record.system_metadata and record.system_metadata.last_observed) or 0
+            if record.proposed_snapshot:
+                for snapshot in record.proposed_snapshot.values():
+                    yield from _snapshot_changes(path, number, snapshot, observed)
+            elif record.entity_urn:
+                yield _proposed_change(path, number, record.entity_urn, record, observed)
+            else:
+                yield _bucket_change(path, number, record, observed)
         except (ValueError, msgspec.MsgspecError, RecursionError) as error:
             about = record and record.entity_urn and f"{record.aspect_name} of {record.entity_urn}"
             raise bad_record(path, number, about or "", error) from None
@@ -93,52 +103,58 @@ def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(kind)
 
 
-def _changes(path: Path, number: int, record: _Record) -> Iterator[Change]:
-    observed = (record.system_metadata and record.system_metadata.last_observed) or 0
+@lru_cache(_MOST_NAMES)
+def _kind_named(name: str) -> type[a.Aspect] | None:
+    return _KINDS.get(name.rpartition(".")[2].lower())
 
-    def change(urn: str, change_type: str, name: str, body: Raw | str | None) -> Change:
-        kind = _KINDS.get(name.rpartition(".")[2].lower())
-        if kind is None or body is None:
-            return Change(path, number, urn, change_type, name, kind, None, observed)
-        value = _decoder(object if change_type == "PATCH" else kind).decode(body)
-        return Change(path, number, urn, change_type, name, kind, value, observed)
 
-    if record.proposed_snapshot:
-        for snapshot in record.proposed_snapshot.values():
-            yield change(snapshot.urn, "UPSERT", "", None)
-            for class_name, body in (
-                item for aspect in snapshot.aspects for item in aspect.items()
-            ):
-                if (
-                    not re.fullmatch(r"(\w+\.)*[A-Z]\w+", class_name)
-                    and class_name not in a.ASPECTS
-                ):
-                    raise ValueError(
-                        f"a snapshot's aspect must sit under its class name, not {class_name!r}"
-                    )
-                yield change(snapshot.urn, "UPSERT", class_name, body)
-    elif record.entity_urn:
-        if record.change_type not in _CHANGE_TYPES:
-            raise ValueError(
-                f"changeType {record.change_type!r} is not one of {', '.join(_CHANGE_TYPES)}"
-            )
-        payload = None if record.change_type == "DELETE" else _payload(record)
-        yield change(record.entity_urn, record.change_type, record.aspect_name or "", payload)
-    elif record.resource and record.metrics and record.bucket is not None:
-        usage = a.Activity(
-            record.bucket,
-            a.Granularity(record.duration),
-            total_sql_queries=record.metrics.total_sql_queries,
-            unique_user_count=record.metrics.unique_user_count,
-            user_counts=record.metrics.users,
-            field_counts=record.metrics.fields,
-        )
-        name = a.SERIES["dataset"]
-        yield Change(path, number, record.resource, "UPSERT", name, a.Activity, usage, observed)
-    else:
+@lru_cache(_MOST_NAMES)
+def _kind_in_snapshot(class_name: str) -> type[a.Aspect] | None:
+    if not _CLASS_NAME.fullmatch(class_name) and class_name not in a.ASPECTS:
+        raise ValueError(f"a snapshot's aspect must sit under its class name, not {class_name!r}")
+    return _kind_named(class_name)
+
+
+def _snapshot_changes(
+    path: Path, number: int, snapshot: _Snapshot, observed: int
+) -> Iterator[Change]:
+    yield Change(path, number, snapshot.urn, "UPSERT", "", None, None, observed)
+    for aspect in snapshot.aspects:
+        for class_name, body in aspect.items():
+            if kind := _kind_in_snapshot(class_name):
+                value = _decoder(kind).decode(body)
+                yield Change(
+                    path, number, snapshot.urn, "UPSERT", class_name, kind, value, observed
+                )
+
+
+def _proposed_change(path: Path, number: int, urn: str, record: _Record, observed: int) -> Change:
+    change_type, name = record.change_type, record.aspect_name or ""
+    if change_type not in _CHANGE_TYPES:
+        raise ValueError(f"changeType {change_type!r} is not one of {', '.join(_CHANGE_TYPES)}")
+    kind, value = _kind_named(name), None
+    if change_type != "DELETE":
+        payload = _payload(record)
+        if kind:
+            value = _decoder(object if change_type == "PATCH" else kind).decode(payload)
+    return Change(path, number, urn, change_type, name, kind, value, observed)
+
+
+def _bucket_change(path: Path, number: int, record: _Record, observed: int) -> Change:
+    if not (record.resource and record.metrics and record.bucket is not None):
         raise ValueError(
             "this is not DataHub metadata: it has no entityUrn and no proposedSnapshot"
         )
+    usage = a.Activity(
+        record.bucket,
+        a.Granularity(record.duration),
+        total_sql_queries=record.metrics.total_sql_queries,
+        unique_user_count=record.metrics.unique_user_count,
+        user_counts=record.metrics.users,
+        field_counts=record.metrics.fields,
+    )
+    name = a.SERIES["dataset"]
+    return Change(path, number, record.resource, "UPSERT", name, a.Activity, usage, observed)
 
 
 def _payload(record: _Record) -> Raw | str:

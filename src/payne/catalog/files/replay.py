@@ -21,14 +21,15 @@ class Replay:
         entity = self.entities.get(change.urn)
         if entity is None:
             entity = self.entities[change.urn] = Entity(change.urn, {}, exists=True)
-        entity.ingested = max(entity.ingested, change.observed)
+        if change.observed > entity.ingested:
+            entity.ingested = change.observed
         if change.kind is None:
             return
         if change.change_type == "PATCH":
             self._patch(entity, change.kind, change)
         elif isinstance(change.value, a.Activity):
             self.series.setdefault(change.urn, {})[_identity(change.value)] = change.value
-        elif not (change.change_type.startswith("CREATE") and change.kind in entity.aspects):
+        elif not (change.kind in entity.aspects and change.change_type.startswith("CREATE")):
             entity.aspects[change.kind] = change.value
 
     def _patch(self, entity: Entity, kind: type[a.Aspect], change: Change) -> None:

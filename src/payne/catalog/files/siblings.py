@@ -31,13 +31,14 @@ def _candidates(entities: dict[str, Entity]) -> Iterator[tuple[str, str]]:
         lineage = entity.get(a.UpstreamLineage)
         if lineage is None or not is_dataset(urn):
             continue
-        upstreams = {each.dataset for each in lineage.upstreams if is_dataset(each.dataset)}
-        dbt = {each for each in upstreams if each.startswith(_DBT)}
+        dbt = {each.dataset for each in lineage.upstreams if each.dataset.startswith(_DBT)}
         if not urn.startswith(_DBT):
             if len(dbt) == 1:
                 yield urn, dbt.pop()
-        elif len(upstreams) == 1 and not dbt and _is_source(entity):
-            yield urn, upstreams.pop()
+        elif not dbt and _is_source(entity):
+            upstreams = {each.dataset for each in lineage.upstreams if is_dataset(each.dataset)}
+            if len(upstreams) == 1:
+                yield urn, upstreams.pop()
 
 
 def _is_source(entity: Entity) -> bool:

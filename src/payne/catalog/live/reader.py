@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from payne.catalog import edges
 from payne.catalog.base import Canary, Edge, Edges, Entity, Period, Usage
 from payne.catalog.live import graphql, relationships, search, usage
@@ -194,7 +196,7 @@ class LiveReader:
             edge
             for edge in pending
             if not any(
-                edge._replace(source=writer.source) in self._column_edges.get(edge.target, ())
+                replace(edge, source=writer.source) in self._column_edges.get(edge.target, ())
                 for writer in writers.get(edge.source, Edges()).edges
             )
         }
