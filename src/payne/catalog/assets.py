@@ -8,7 +8,7 @@ from payne.catalog import aspects as a
 from payne.catalog import describe, edges
 from payne.catalog.activity import ActivityLog
 from payne.catalog.graph import Graph, Group
-from payne.catalog.outlook import outlooks
+from payne.catalog.outlook import Outlooks
 from payne.rules.evidence import Asset, Facts
 from payne.rules.patches import sql_digest
 from payne.rules.publication import OWN_TAGS
@@ -87,12 +87,17 @@ def label_urns(graph: Graph, members: Group) -> Iterator[tuple[str, str]]:
 
 
 def describe_assets(
-    graph: Graph, activity: ActivityLog, dataset: str, facts: Facts, others: Iterable[str]
+    graph: Graph,
+    activity: ActivityLog,
+    outlooks: Outlooks,
+    dataset: str,
+    facts: Facts,
+    others: Iterable[str],
 ) -> dict[str, Asset]:
     members = frozenset(facts.members)
     replacement = facts.replacement.members if facts.replacement else ()
     live = [each.urn for each in facts.consumers if not each.removed]
-    behind = outlooks(graph, live, members)
+    behind = outlooks.of(live, members)
     cited = {*members, *replacement, *others}
     cited.update(each.urn for each in (*facts.consumers, *facts.writers))
     cited.update(owner.urn for owner in facts.owners)

@@ -15,6 +15,7 @@ from payne.catalog.dependents import Dependents, is_event
 from payne.catalog.fellows import Fellows
 from payne.catalog.graph import Graph, Group
 from payne.catalog.lookalikes import Twins, doubtful_siblings
+from payne.catalog.outlook import Outlooks
 from payne.catalog.replacement import columns_of, describe_replacement, load_ancestry
 from payne.rules.evidence import (
     Dependent,
@@ -85,7 +86,8 @@ class Gatherer:
             for urn in self._members(subject.terms)
         }
         readers = Dependents.load(graph, self._activity, members.union(dict(twins)), earlier)
-        graph.explore(readers, graph.lineage)
+        graph.explore_downstream(readers)
+        self._outlooks = Outlooks(graph, readers)
         load_ancestry(graph, replacements)
         graph.load_canaries(urn for subject in subjects for urn in self._witnesses(subject))
         self._activity.load(graph.groups(readers))
@@ -123,7 +125,7 @@ class Gatherer:
         others = [*writers, *(urn for _, urn in attachments)]
         evidence = Evidence(
             facts,
-            describe_assets(graph, self._activity, terms.dataset, facts, others),
+            describe_assets(graph, self._activity, self._outlooks, terms.dataset, facts, others),
             tuple(place for place, _ in places),
             self._directory.parties(terms.owner),
             len(downstream),
@@ -275,7 +277,7 @@ class Gatherer:
                     f"{describe.name(graph[each.urn])} is soft-deleted, but still feeds {names}. "
                     "Check that it is really gone."
                 )
-        if unread := [urn for urn in downstream if graph[urn].problem or graph.edge_problem(urn)]:
+        if unread := downstream & graph.unread:
             yield (
                 f"{count(len(unread), 'asset')} downstream could not be read, so counts may be low."
             )

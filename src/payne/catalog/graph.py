@@ -1,6 +1,7 @@
 """The part of the catalog that one read has explored, fetched a level at a time."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import filterfalse
 
 from payne.catalog import aspects as a
 from payne.catalog import describe, edges
@@ -27,12 +28,19 @@ class Graph:
         self._vouched: dict[str, set[Edge]] = {}
         self._groups: dict[str, Group] = {}
         self._lineage: dict[Group, frozenset[str]] = {}
+        self._consumers: dict[str, frozenset[str]] = {}
+        self._excused: dict[str, str] = {}
+        self._walked: set[str] = set()
+        # The urns whose entity or incoming edges have a problem.
+        self.unread: set[str] = set()
 
     def load(self, urns: Iterable[str]) -> None:
         """Fetch entities, with the flow of each job and the job of each run."""
         pending = {urn for urn in urns if urn not in self._entities}
         while pending:
-            self._entities.update(self.reader.entities(sorted(pending)))
+            fetched = self.reader.entities(sorted(pending))
+            self._entities.update(fetched)
+            self.unread.update(urn for urn, entity in fetched.items() if entity.problem)
             parents = (flow_of(urn) or self.job_of(urn) for urn in pending)
             pending = {urn for urn in parents if urn and urn not in self._entities}
 
@@ -40,21 +48,20 @@ class Graph:
         """Fetch entities and their incoming edges, for whole sibling groups."""
         pending = {urn for urn in urns if urn not in self._incoming}
         while pending:
-            self._incoming.update(self.reader.incoming(sorted(pending)))
+            fetched = self.reader.incoming(sorted(pending))
+            self._incoming.update(fetched)
+            self.unread.update(urn for urn, found in fetched.items() if found.problem)
             self.load(pending)
             siblings = (sibling for urn in pending for sibling in self._siblings(urn))
             pending = {urn for urn in siblings if urn not in self._incoming}
 
     def explore(self, start: Iterable[str], onward: Callable[[str], Iterable[str]]) -> None:
         """Expand everything that `onward` leads to from the live entities that it reaches."""
-        seen = set(start)
-        frontier = set(seen)
-        self.expand(frontier)
-        while frontier:
-            found = {other for urn in frontier for other in onward(urn)} - seen
-            seen |= found
-            self.expand(found)
-            frontier = {urn for urn in found if not self.is_removed(urn)}
+        self._explore(set(start), onward, set())
+
+    def explore_downstream(self, start: Iterable[str]) -> None:
+        """Walks nothing twice: a chain of excused consumers asks again at each of its links."""
+        self._explore(set(start), self.lineage, self._walked)
 
     def load_columns(self, urns: Iterable[str], earlier: Mapping[str, Iterable[str]]) -> None:
         """Fetch the readers of columns: in the schema, a sibling's, or an `earlier` one.
@@ -91,7 +98,9 @@ class Graph:
             for edge in edges.edges_of(self[urn]):
                 if edges.via(edge) and (into is None or edge.target in into):
                     self._vouched.setdefault(edge.target, set()).add(edge)
-        self._lineage.clear()
+                    self._lineage.clear()
+                    self._consumers.clear()
+                    self._walked.clear()
 
     def __getitem__(self, urn: str) -> Entity:
         return self._entities[urn]
@@ -100,8 +109,10 @@ class Graph:
         return describe.is_removed(self[urn])
 
     def excused_env(self, urn: str) -> str:
-        flow = urn if urn.startswith("urn:li:dataFlow:") else flow_of(urn)
-        return describe.excused_env(self[urn], self[flow] if flow else None)
+        if urn not in self._excused:
+            flow = urn if urn.startswith("urn:li:dataFlow:") else flow_of(urn)
+            self._excused[urn] = describe.excused_env(self[urn], self[flow] if flow else None)
+        return self._excused[urn]
 
     def job_of(self, run: str) -> str | None:
         relationships = self[run].get(a.RunRelationships)
@@ -167,16 +178,18 @@ class Graph:
             return set()
         return {edge.target for edge in edges.edges_of(self[urn]) if edge.kind in edges.WRITES}
 
-    def consumers(self, urn: str) -> list[str]:
-        return [other for other in self.lineage(urn) if not self.is_removed(other)]
+    def consumers(self, urn: str) -> frozenset[str]:
+        if urn not in self._consumers:
+            self._consumers[urn] = frozenset(filterfalse(self.is_removed, self.lineage(urn)))
+        return self._consumers[urn]
 
     def downstream(self, start: Iterable[str]) -> set[str]:
         """All that is reached by taking consumers again and again."""
         reached: set[str] = set()
         pending = list(start)
         while pending:
-            new = [urn for urn in self.consumers(pending.pop()) if urn not in reached]
-            reached.update(new)
+            new = self.consumers(pending.pop()) - reached
+            reached |= new
             pending += new
         return reached
 
@@ -209,6 +222,16 @@ class Graph:
             f"{doubt} Give the dataset or its replacement an owner, "
             "so that there is an edge to look for."
         )
+
+    def _explore(
+        self, frontier: set[str], onward: Callable[[str], Iterable[str]], walked: set[str]
+    ) -> None:
+        self.expand(frontier)
+        while frontier := frontier - walked:
+            walked |= frontier
+            found = {other for urn in frontier for other in onward(urn)} - walked
+            self.expand(found)
+            frontier = {urn for urn in found if not self.is_removed(urn)}
 
     def _siblings(self, urn: str) -> set[str]:
         own = self[urn].get(a.Siblings)

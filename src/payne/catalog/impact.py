@@ -74,7 +74,7 @@ def _impact(graph: Graph, dataset: str, twins: dict[str, str], index_problem: st
     removed = sorted(filter(graph.is_removed, graph.lineage(dataset)))
     writers = sorted(urn for urn in links.writers(graph, group) if not graph.is_removed(urn))
     downstream = graph.downstream([dataset]) - group
-    unread = {urn: graph.edge_problem(urn) for urn in sorted(downstream)}
+    unread = {urn: graph.edge_problem(urn) for urn in sorted(downstream if graph.unread else ())}
     unread |= {urn: graph.reader_problem(urn) for urn in sorted(group.union(twins))}
     unread |= {urn: why for urn in sorted({*unread, *found}) if (why := graph.entity_problem(urn))}
     unread[dataset] = unread[dataset] or index_problem

@@ -44,7 +44,7 @@ def load_links(
     graph.load(subjects)
     graph.vouch_for(subjects, into=set(members))
     # Downstream first: a consumer's own aspects may name columns that no schema lists.
-    graph.explore(members, graph.lineage)
+    graph.explore_downstream(members)
     graph.load_columns(members, earlier_columns)
     sources = {
         edge.source

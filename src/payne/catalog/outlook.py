@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import NamedTuple
 
 from payne.catalog import describe
@@ -15,9 +16,28 @@ class Outlook(NamedTuple):
     nearest_owned: str
 
 
-def outlooks(graph: Graph, consumers: Collection[str], members: Group) -> dict[str, Outlook]:
+class Outlooks:
+    """Worked out once for the readers of all gates: in a chain, each has the rest behind it."""
+
+    def __init__(self, graph: Graph, readers: Collection[str]) -> None:
+        self._graph = graph
+        self._readers = readers
+
+    def of(self, consumers: Collection[str], members: Group) -> dict[str, Outlook]:
+        # A path that leads back to the gate's own dataset ends there, for that gate alone.
+        leads_back = not members.isdisjoint(self._graph.downstream(consumers).union(consumers))
+        if leads_back or any(urn not in self._shared for urn in consumers):
+            return _outlooks(self._graph, consumers, members)
+        return {urn: self._shared[urn] for urn in consumers}
+
+    @cached_property
+    def _shared(self) -> dict[str, Outlook]:
+        return _outlooks(self._graph, self._readers, frozenset())
+
+
+def _outlooks(graph: Graph, consumers: Collection[str], members: Group) -> dict[str, Outlook]:
     nodes = sorted(graph.downstream(consumers).union(consumers) - members)
-    onward = {urn: sorted(set(graph.consumers(urn)) - members) for urn in nodes}
+    onward = {urn: sorted(graph.consumers(urn) - members) for urn in nodes}
     backward: dict[str, list[str]] = {urn: [] for urn in nodes}
     for urn, others in onward.items():
         for other in others:
@@ -53,18 +73,26 @@ def _production_behind(
         return {}
     import networkx
 
-    condensed = networkx.condensation(networkx.DiGraph(pairs))
+    lineage: networkx.DiGraph[str] = networkx.DiGraph(pairs)
+    # Numbered from upstream down, so that each set is dropped soon after it is made.
+    components = reversed(list(networkx.strongly_connected_components(lineage)))
+    condensed = networkx.condensation(lineage, list(components))
     reach: dict[int, int] = {}
+    wanted_by = dict(condensed.in_degree())
     counts: dict[str, int] = {}
     next_bit = 0
-    for component in reversed(list(networkx.topological_sort(condensed))):
+    for component in networkx.dfs_postorder_nodes(condensed):
         own = {urn: is_production(urn) for urn in condensed.nodes[component]["members"]}
         size = sum(own.values())
         bits = ((1 << size) - 1) << next_bit
         next_bit += size
         for successor in condensed.successors(component):
             bits |= reach[successor]
-        reach[component] = bits
+            wanted_by[successor] -= 1
+            if not wanted_by[successor]:
+                del reach[successor]
+        if wanted_by[component]:
+            reach[component] = bits
         total = bits.bit_count()
         counts |= {urn: total - counted for urn, counted in own.items()}
     return counts

@@ -75,9 +75,14 @@ def fetch_incoming(
     rows = ask([urn for urn in urns if entity_type(urn) in _IN_GRAPHQL])
     # Counts that disagree may only mean a write between the two, so look once more.
     rows |= ask([u for u, row in rows.items() if isinstance(row, _Related) and _hidden(row)])
-    ordered = sorted(urns)
-    found = connection.each(lambda urn: _edges(connection, urn, kinds, rows.get(urn)), ordered)
-    return dict(zip(ordered, found, strict=True))
+
+    def settle(urn: str) -> Edges:
+        return _edges(connection, urn, kinds, rows.get(urn))
+
+    # Handing an urn to a thread costs more than reading a row that needs no further request.
+    slow = [urn for urn in sorted(urns) if _needs_rest(rows.get(urn))]
+    found = dict(zip(slow, connection.each(settle, slow), strict=True))
+    return {urn: found[urn] if urn in found else settle(urn) for urn in sorted(urns)}
 
 
 def worth_reading(
@@ -128,6 +133,12 @@ def _hidden(row: _Related) -> bool:
     rows = row.page.relationships
     restricted = any(each.is_restricted for each in rows)
     return restricted or not row.raw.total == row.page.total == len(rows)
+
+
+def _needs_rest(row: _Related | Failure | None) -> bool:
+    if not isinstance(row, _Related):
+        return row is None
+    return row.raw.total >= rest.PAGE or any(e.entity is None for e in row.page.relationships)
 
 
 def _edges(
