@@ -1,15 +1,14 @@
-"""Creating and planning a large campaign. Run: python -m benchmarks.campaign [TABLES]"""
+"""Creating and planning a large campaign."""
 
 import json
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.measure import PAYNE, Row, run, seconds
 from tests.support import metadata as m
 
+TABLES = 1_000
 COLUMNS = {f"c{n}": "Number" for n in range(10)}
 
 
@@ -24,25 +23,15 @@ def warehouse(number):
             yield m.chart(urn, urn=f"urn:li:chart:(looker,c{n})")
 
 
-def main(number="1000"):
+def rows():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "catalog.json").write_text(json.dumps(list(warehouse(int(number)))))
-        rows = (f"db.old.t{n},2030-03-31,{n}" for n in range(int(number)))
-        (folder / "tables.csv").write_text("\n".join(["dataset,deadline,monthly_cost", *rows]))
+        (folder / "catalog.json").write_text(json.dumps(list(warehouse(TABLES))))
+        listed = (f"db.old.t{n},2040-03-31,{n}" for n in range(TABLES))
+        (folder / "tables.csv").write_text("\n".join(["dataset,deadline,monthly_cost", *listed]))
         flags = ["--catalog", "catalog.json", "--database-url", "sqlite:///payne.db", "--json"]
         for command in (["create", "old", "tables.csv", "--approver", "lead"], ["plan", "old"]):
-            began = time.perf_counter()
-            ran = subprocess.run(
-                [sys.executable, "-m", "payne", "campaign", *command, *flags],
-                cwd=folder,
-                capture_output=True,
-                check=True,
-            )
-            seconds, plan = time.perf_counter() - began, json.loads(ran.stdout)
-            shape = f"{len(plan['waves'])} waves, {len(plan['blockers'])} blockers"
-            print(f"campaign {command[0]}, {int(number):,} tables: {seconds:.1f} s ({shape})")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+            ran = run(*PAYNE, "campaign", *command, *flags, cwd=folder)
+            waves = len(json.loads(ran.output)["waves"])
+            what = f"`campaign {command[0]}`, {TABLES:,} tables in {waves} waves"
+            yield Row(what, seconds(ran.seconds))

@@ -1,4 +1,7 @@
-"""Pages over HTTP with many gates. Run: python -m benchmarks.pages [sqlite|postgresql] [GATES]"""
+"""Pages over HTTP with many gates.
+
+For another database or size: python -m benchmarks.pages postgresql GATES
+"""
 
 import statistics
 import sys
@@ -9,6 +12,7 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.measure import Row
 from benchmarks.worker import open_gates
 from payne.actions import defining
 from payne.actions.gatefile import validate
@@ -21,7 +25,13 @@ from tests.support.servers import running
 from tests.support.world import Folder
 
 TIMES = 30
-PATHS = ("/gates", "/gates?q=t12&state=open", "/gates?page=300", "/gates/t7", "/gates/busy")
+PAGES = {
+    "/gates": "the list",
+    "/gates?q=t12&state=open": "a search",
+    "/gates?page=300": "page 300",
+    "/gates/t7": "a gate",
+    "/gates/busy": "a gate with 500 consumers",
+}
 
 
 def measure(path, url, number):
@@ -36,10 +46,10 @@ def measure(path, url, number):
     flags = ("--catalog", folder.path, "--database-url", url, "--as", "author")
     with running("serve", *flags) as served, httpx.Client(base_url=served.url) as client:
         client.get(served.link, follow_redirects=True)
-        print(f"{number:,} gates; `busy` has 500 consumers. Milliseconds, of {TIMES} requests:")
-        for page in PATHS:
+        for page, what in PAGES.items():
             times = [timed(client, page) for _ in range(TIMES)]
-            print(f"  {page:26} median {statistics.median(times):4.0f}  longest {max(times):4.0f}")
+            figure = f"{statistics.median(times):.0f} ms, at worst {max(times):.0f} ms"
+            yield Row(f"Web app, {number:,} gates: {what}", figure)
 
 
 def timed(client, page):
@@ -48,14 +58,15 @@ def timed(client, page):
     return 1_000 * (time.perf_counter() - began)
 
 
-def main(kind="sqlite", number="10000"):
+def rows(kind="sqlite", number="10000"):
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = f"sqlite:///{path / 'payne.db'}"
         if kind == "postgresql":
             url = stack.enter_context(postgres.server()).new_database()
-        measure(path, url, int(number))
+        yield from measure(path, url, int(number))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    for row in rows(*sys.argv[1:]):
+        print(f"{row.what}: {row.figure}")

@@ -1,8 +1,9 @@
-"""How long one 40-line query takes to patch and check: python benchmarks/sql_patch.py"""
+"""How long one 40-line query takes to patch and check."""
 
 import statistics
 import time
 
+from benchmarks.measure import Row, require
 from payne.sql.model import ColumnSpec, Move
 from payne.sql.patch import prepare
 
@@ -32,7 +33,7 @@ QUERY = "\n".join(
 )
 
 
-def main() -> None:
+def rows():
     facts = {"store_id": "INT", "booked": "DATE"} | dict.fromkeys(MEASURES, "DECIMAL(12,2)")
     tables = {
         "facts": facts,
@@ -49,13 +50,7 @@ def main() -> None:
         started = time.perf_counter()
         result = prepare(QUERY, move, schemas)
         seconds.append(time.perf_counter() - started)
-        if any(check.result != "pass" for check in result.checks):
-            raise SystemExit(f"A check did not pass: {result.checks}")
+        require(all(check.result == "pass" for check in result.checks), result.checks)
     first, *rest = seconds
-    print(f"{len(QUERY.splitlines())} lines, {result.method} edits, seven checks on generated rows")
-    print(f"first call, which starts the fixture process: {first:.2f} s")
-    print(f"next {RUNS}: median {statistics.median(rest):.2f} s, slowest {max(rest):.2f} s")
-
-
-if __name__ == "__main__":
-    main()
+    what = f"Patching and checking a query of {len(QUERY.splitlines())} lines"
+    return [Row(what, f"{statistics.median(rest):.2f} s; the first, {first:.2f} s")]

@@ -1,6 +1,5 @@
 """One worker holding many gates. Run: python -m benchmarks.worker [sqlite|postgresql] [GATES]"""
 
-import json
 import os
 import random
 import statistics
@@ -14,6 +13,7 @@ from pathlib import Path
 import httpx
 import sqlalchemy as sa
 
+from benchmarks.measure import Row
 from payne.actions import deciding, defining
 from payne.actions.gatefile import validate
 from payne.actions.workspace import Actor, Workspace
@@ -126,13 +126,20 @@ def notice_times(path, url):
     return {"median, s": round(statistics.median(times), 2), "longest, s": round(max(times), 2)}
 
 
-if __name__ == "__main__":
+def rows(kind="sqlite", number="10000"):
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server = stack.enter_context(postgres.server()) if sys.argv[1:2] == ["postgresql"] else None
+        server = stack.enter_context(postgres.server()) if kind == "postgresql" else None
 
         def database(name):
             return server.new_database() if server else f"sqlite:///{path / name}"
 
-        print(json.dumps({"notice": notice_times(path, database("few.db"))}), flush=True)
-        print(json.dumps(hold(path, database("many.db"), int((sys.argv[2:] or [10_000])[0]))))
+        for what, figure in notice_times(path, database("few.db")).items():
+            yield Row(f"Worker on {kind}, time to a notice: {what}", str(figure))
+        for what, figure in hold(path, database("many.db"), int(number)).items():
+            yield Row(f"Worker on {kind}: {what}", str(figure))
+
+
+if __name__ == "__main__":
+    for row in rows(*sys.argv[1:]):
+        print(f"{row.what}: {row.figure}", flush=True)

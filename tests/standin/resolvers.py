@@ -54,6 +54,11 @@ def error(code, message):
     return GraphQLError(message, extensions={"code": code})
 
 
+@cache
+def method_name(field):
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", field)
+
+
 class Resolvers:
     """An entity is its urn. Any other object is a dict."""
 
@@ -71,7 +76,7 @@ class Resolvers:
             return None
         if isinstance(parent, dict):
             return parent.get(name)
-        method = getattr(self, re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name))
+        method = getattr(self, method_name(name))
         return method(*filter(None, [parent]), **arguments.get("input", arguments))
 
     def urn(self, urn):
@@ -113,7 +118,8 @@ class Resolvers:
         edges = [e for e in edges if e[far] not in self.faults.lost_by_relationships]
         if len(self._traversed) >= 20_000:
             edges = []
-        random.shuffle(edges)
+        if count:
+            random.shuffle(edges)
         page = edges[start : start + (count if count <= 10_000 else 5_000)]
         self._traversed.add(urn)
         shown = [edge for edge in page if edge[far] not in self.faults.hidden]
@@ -141,6 +147,35 @@ class Resolvers:
                     rows[upstream["query"]] = "DownstreamOf"
         listed = [{"type": kind, "entity": self._mapped(source)} for source, kind in rows.items()]
         return {"total": len(rows), "relationships": listed[start : start + count]}
+
+    def scroll_across_lineage(self, urn, count=10, **given):
+        """One hop, as the SDK's get_lineage asks by default. Payne never uses it."""
+        rows = self.lineage(urn, given["direction"], int(given.get("scrollId") or 0), count)
+        end = int(given.get("scrollId") or 0) + count
+        found = [row["entity"] for row in rows["relationships"]]
+        return {
+            "nextScrollId": str(end) if end < rows["total"] else None,
+            "searchResults": [
+                {"entity": u, "degree": 1, "paths": [{"path": [urn, u]}]} for u in found
+            ],
+        }
+
+    def name(self, urn):
+        return urn.split(",")[1]
+
+    def job_id(self, urn):
+        return urn.rpartition(",")[2][:-1]
+
+    def platform(self, urn):
+        return {"name": urn.split(",")[0].rpartition(":")[2]}
+
+    def data_platform_instance(self, _):
+        return None
+
+    def properties(self, urn):
+        return (
+            self.store.get(urn, "datasetProperties") or self.store.get(urn, "dataJobInfo") or None
+        )
 
     def usage_stats(self, urn, **given):
         if self.faults.usage_denied:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from graphql import execute_sync, parse, validate
 
-from tests.standin import resolvers
+from tests.standin import quick, resolvers
 from tests.standin.faults import Faults
 from tests.standin.store import Store, key_aspect
 from tests.support.metadata import flatten
@@ -28,9 +28,14 @@ def checked(text, version):
 
 
 class DataHub:
-    """`frontend` serves everything under /api/gms, as DataHub's web server does."""
+    """`frontend` serves everything under /api/gms, as DataHub's web server does.
 
-    def __init__(self, version=(1, 6), frontend=False, tls=None):
+    `latency` is in seconds. A `quick` one is cheap to run, and has no faults in GraphQL fields.
+    """
+
+    def __init__(self, version=(1, 6), frontend=False, tls=None, latency=0, quick=False):
+        self.latency = latency
+        self.quick = quick
         self.version = version
         self.frontend = frontend
         self.faults = Faults()
@@ -103,7 +108,7 @@ class DataHub:
                     "datahub": {"serverEnv": "core"},
                 }
             case "POST", "/api/graphql", _:
-                return 200, self._graphql(body)
+                return 200, self.graphql(body)
             case "POST", "/aspects", "ingestProposal" | "ingestProposalBatch":
                 return self._ingest(body.get("proposals") or [body["proposal"]])
             case "POST", "/aspects", "getTimeseriesAspectValues":
@@ -128,15 +133,15 @@ class DataHub:
                 return 200, self._scroll(body, given)
         return 404, {"error": "Not found"}
 
-    def _graphql(self, body):
+    def graphql(self, body):
         document, errors = checked(body["query"], self.version)
         if errors:
             return {"errors": errors}
+        schema, fields = resolvers.schema(self.version), resolvers.Resolvers(self)
+        if self.quick:
+            return quick.execute(schema, document, body.get("variables"), fields)
         return execute_sync(
-            resolvers.schema(self.version),
-            document,
-            variable_values=body.get("variables"),
-            field_resolver=resolvers.Resolvers(self),
+            schema, document, variable_values=body.get("variables"), field_resolver=fields
         ).formatted
 
     def _ingest(self, proposals):
@@ -205,6 +210,7 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server.hub
         sent = self.rfile.read(int(self.headers.get("Content-Length") or 0))
         body = json.loads(sent) if sent else None
+        hub.stopping.wait(hub.latency)
         if hub.faults.stalls:
             hub.stopping.wait(30)
         if hub.faults.down:

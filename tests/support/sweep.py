@@ -1,4 +1,4 @@
-"""A thousand gates on a stand-in server."""
+"""Many gates on a stand-in server, each with 3 consumers and 10 columns."""
 
 from payne.actions import checking, defining
 from payne.actions.gatefile import validate
@@ -8,20 +8,42 @@ from tests.support import metadata as m
 COLUMNS = {f"c{n}": "Number" for n in range(10)}
 
 
-def sweep(world, env="PROD", replacements=False):
-    """Check gates with 3 consumers and 10 columns each. Only that check's requests are kept."""
-    written = []
-    for number in range(1_000):
-        urn, new = m.dataset(f"db.fin.t{number}"), m.dataset(f"db.new.n{number}")
+def retired(number):
+    return m.dataset(f"db.fin.t{number}")
+
+
+def replacement(number):
+    return m.dataset(f"db.new.n{number}")
+
+
+def records(gates, env="PROD", now=m.NOW):
+    for number in range(gates):
+        urn, new = retired(number), replacement(number)
         used = [m.column(urn, name) for name in COLUMNS]
-        records = [m.schema(urn, **COLUMNS), m.owners(urn, m.TEAM), m.usage(urn, 1, ann=2)]
+        yesterday = m.usage(urn, 1 - (now - m.NOW).days, ann=2)
+        yield [m.schema(urn, **COLUMNS), m.owners(urn, m.TEAM), yesterday]
         for n in range(3):
             consumer = m.dataset(f"db.bi.r{number}_{n}", env)
-            records += [m.reads(consumer, urn, columns=used[n::3]), m.schema(consumer, **COLUMNS)]
-        world.ingest(records, m.schema(new, **COLUMNS), m.owners(new, m.TEAM))
-        keys = {"name": f"g{number}", "dataset": urn, "owner": "finance", "approvers": ["lead"]}
-        written.append(validate(keys | {"replacement": new if replacements else None}, "sweep"))
-    defining.create(world.workspace, written, Actor("author"))
+            yield [m.reads(consumer, urn, columns=used[n::3]), m.schema(consumer, **COLUMNS)]
+        yield [m.schema(new, **COLUMNS), m.owners(new, m.TEAM)]
+
+
+def create_gates(workspace, gates, replacements=False):
+    written = []
+    for number in range(gates):
+        keys = {"name": f"g{number}", "dataset": retired(number), "owner": "finance"}
+        keys |= {
+            "approvers": ["lead"],
+            "replacement": replacement(number) if replacements else None,
+        }
+        written.append(validate(keys, "sweep"))
+    defining.create(workspace, written, Actor("author"))
+
+
+def sweep(world, env="PROD", replacements=False, gates=1_000):
+    """Create the gates and check them. Only that check's requests are kept."""
+    world.ingest(*records(gates, env))
+    create_gates(world.workspace, gates, replacements)
     world.hub.requests.clear()
     world.hub.connections = 0
     return checking.check_all(world.workspace, Actor("checker"))
