@@ -61,7 +61,10 @@ def scenario(tmp_path_factory):
         stories.set_up(stage)
     old, new, view = (m.dataset(f"sales.{name}") for name in ("old_orders", "orders", "report"))
     reader = [m.reads(view, old), m.sql(view, "SELECT id FROM sales.old_orders")]
-    catalog.emit([*m.table(old), *m.table(new), *reader])
+    renamed = m.schema(m.dataset("sales.orders_v2"), id="Number", total="Number")
+    catalog.emit([*m.table(old), *m.table(new), renamed, *reader])
+    (folder / "close.sql").write_text("SELECT amount FROM orders\n")
+    (folder / "close_new.sql").write_text("SELECT total AS amount FROM orders_v2\n")
     for name in ("migrations/drop.sql", "models/report.sql", "analytics/report.sql"):
         (folder / name).parent.mkdir()
         (folder / name).write_text("SELECT region FROM finance.legacy_revenue_rollup\n")

@@ -54,6 +54,13 @@ def world(tmp_path, database_url):
 
 
 @pytest.fixture
+def sqlite_world(tmp_path):
+    """For tests in which the kind of database plays no part."""
+    with World(tmp_path, f"sqlite:///{tmp_path / 'payne.db'}") as world:
+        yield world
+
+
+@pytest.fixture
 def hub(monkeypatch):
     """A stand-in DataHub. Retries against it do not wait, unless it asks them to."""
     monkeypatch.setattr(connection, "_backoff", lambda _: 0)

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.agent.model_server import KEY, ModelServer, view_on_old
-from tests.support.world import World
 
 _NAMES = {"ollama": "ollama:tiny:1b", "gemini": "gemini:gemini-test"}
 
@@ -19,13 +18,7 @@ def model(request, monkeypatch):
 
 
 @pytest.fixture
-def quiet(tmp_path):
-    with World(tmp_path, f"sqlite:///{tmp_path / 'payne.db'}") as world:
-        yield world
-
-
-@pytest.fixture
-def blocked(quiet):
-    quiet.ingest(view_on_old())
-    quiet.create()
-    return quiet
+def blocked(sqlite_world):
+    sqlite_world.ingest(view_on_old())
+    sqlite_world.create()
+    return sqlite_world

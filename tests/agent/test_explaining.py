@@ -38,13 +38,13 @@ def test_an_answer_is_kept_until_the_evidence_moves(world, model):
     assert current(world).source == "rules"
 
 
-def test_an_answer_does_not_outlive_its_state(quiet, model):
-    quiet.opened()
+def test_an_answer_does_not_outlive_its_state(sqlite_world, model):
+    sqlite_world.opened()
     model.replies = [GOOD | {"summary": "The gate is open.", "citations": [m.OLD]}]
-    told = ask(quiet)
-    quiet.wait(hours=2)
-    assert (told.source, current(quiet).source) == ("model", "rules")
-    assert current(quiet).fingerprint == told.fingerprint
+    told = ask(sqlite_world)
+    sqlite_world.wait(hours=2)
+    assert (told.source, current(sqlite_world).source) == ("model", "rules")
+    assert current(sqlite_world).fingerprint == told.fingerprint
 
 
 def test_a_failure_is_shown_and_asked_again_and_replaces_no_answer(blocked, model):
@@ -81,13 +81,13 @@ def test_a_mapping_that_cannot_be_checked_says_so(blocked, model):
     assert "zz.json" in column.unchecked
 
 
-def test_a_large_graph_is_reduced(quiet):
+def test_a_large_graph_is_reduced(sqlite_world):
     crowd = [m.dataset(f"db.mart.a{number}") for number in range(500)]
     text = "SELECT id FROM db.fin.old -- " + "x" * 5000
-    quiet.ingest(*([m.reads(urn, m.OLD), m.sql(urn, text)] for urn in crowd))
-    quiet.ingest(view_on_old(), m.chart(m.VIEW))
-    quiet.create()
-    view = viewing.view(quiet.workspace, GATE)
+    sqlite_world.ingest(*([m.reads(urn, m.OLD), m.sql(urn, text)] for urn in crowd))
+    sqlite_world.ingest(view_on_old(), m.chart(m.VIEW))
+    sqlite_world.create()
+    view = viewing.view(sqlite_world.workspace, GATE)
     kept = {urn: asset.sql for urn, asset in view.evidence.assets.items() if asset.sql}
     assert set(kept) == {finding.urn for finding in view.status.findings[:20]}
     assert max(map(len, kept.values())) == 4000

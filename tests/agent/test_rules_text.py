@@ -17,9 +17,9 @@ def told(world):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: each.name)
-def test_the_rules_cite_the_cause_and_say_each_thing_once(quiet, scenario):
-    scenario.play(quiet)
-    gate, text = quiet.show(), told(quiet)
+def test_the_rules_cite_the_cause_and_say_each_thing_once(sqlite_world, scenario):
+    scenario.play(sqlite_world)
+    gate, text = sqlite_world.show(), told(sqlite_world)
     assert gate.state == scenario.state
     assert text.citations[0] == scenario.cites
     assert text.summary.count(gate.blocker.message if gate.blocker else gate.reason) == 1
@@ -28,20 +28,20 @@ def test_the_rules_cite_the_cause_and_say_each_thing_once(quiet, scenario):
     assert text.questions
 
 
-def test_a_withdrawal_keeps_its_cause_when_the_blocker_moves_on(quiet):
-    quiet.opened()
-    quiet.after(m.chart(m.OLD))
-    quiet.after(m.status(m.CHART, removed=True), view_on_old())
-    cause, now = told(quiet).summary.split("What fails now:")
+def test_a_withdrawal_keeps_its_cause_when_the_blocker_moves_on(sqlite_world):
+    sqlite_world.opened()
+    sqlite_world.after(m.chart(m.OLD))
+    sqlite_world.after(m.status(m.CHART, removed=True), view_on_old())
+    cause, now = told(sqlite_world).summary.split("What fails now:")
     assert "Sales" in cause
     assert "report" in now
 
 
-def test_a_reader_of_a_retired_table_is_not_told_of_a_plan(quiet):
-    quiet.opened()
-    quiet.retire()
-    quiet.after(view_on_old())
-    assert "We have retired" in told(quiet).message
+def test_a_reader_of_a_retired_table_is_not_told_of_a_plan(sqlite_world):
+    sqlite_world.opened()
+    sqlite_world.retire()
+    sqlite_world.after(view_on_old())
+    assert "We have retired" in told(sqlite_world).message
 
 
 def test_a_cancelled_gate_asks_nothing(blocked):

@@ -1,21 +1,19 @@
 import pytest
 from playwright.sync_api import expect
 
-from payne.actions.campaign_defining import define
-from payne.actions.campaign_rows import Row
+from payne.actions.campaigns.defining import define
+from payne.actions.campaigns.rows import Row
 from payne.actions.workspace import Actor
 from tests.browser.looking import assert_usable, press
 from tests.support import metadata as m
-from tests.support.world import World
 from tests.web.support import Served
 
 HOSTILE = '"><img src=x onerror=alert(1)></title></svg></textarea><script>alert(2)</script>{{7*7}}'
 
 
 @pytest.fixture
-def world(tmp_path):
-    with World(tmp_path, f"sqlite:///{tmp_path / 'payne.db'}") as world:
-        yield world
+def world(sqlite_world):
+    return sqlite_world
 
 
 @pytest.fixture

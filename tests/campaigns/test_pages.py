@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from payne.actions import campaigning
+from payne.actions import campaigns
 from payne.actions.workspace import Workspace
 from payne.catalog.files import FileCatalog
 from payne.store.gates import Store
@@ -48,7 +48,7 @@ def test_waive_approve_and_retire_many_gates(dwh, server):
 
 
 def test_the_burn_down_steps_on_the_days_of_retirement(server):
-    plan = campaigning.view(server.workspace, "dwh").plan
+    plan = campaigns.view(server.workspace, "dwh").plan
     plan.started_at, plan.deadline = datetime(2030, 1, 1, tzinfo=UTC), date(2030, 1, 11)
     plan.tables[0].retired_at = datetime(2030, 1, 3, tzinfo=UTC)
 

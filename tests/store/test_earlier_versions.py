@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from payne.actions import campaigning, listing, viewing
+from payne.actions import campaigns, listing, viewing
 from payne.actions.verifying import verify_receipt
 from payne.actions.workspace import Workspace
 from payne.rules.receipt import faults
@@ -46,6 +46,6 @@ def test_its_database_opens_and_gives_the_same_decision(folder, tmp_path):
     assert set(then["gate"]) <= set(now["gate"])
     for row in listing.find_gates(workspace, Query(), 0, 99).rows:
         assert faults(viewing.issue_receipt(workspace, row.name).document) == []
-    for campaign in campaigning.list_campaigns(workspace):
-        assert len(campaigning.view(workspace, campaign.name).plan.tables) == campaign.tables
+    for campaign in campaigns.list_campaigns(workspace):
+        assert len(campaigns.view(workspace, campaign.name).plan.tables) == campaign.tables
     store.database.close()

@@ -192,8 +192,9 @@ def _record(
     statuses, refusals = [], []
     with workspace.store.writing() as gates:
         locked = gates.load([each.gate.name for each in batch], lock=True)
+        now = gates.now()
         for before, record in zip(batch, locked, strict=True):
-            draft = gates.draft(record, actor.name)
+            draft = gates.draft(record, actor.name, now)
             if not record.gate.is_cancelled and not _take_in(draft, before, record, reads):
                 continue
             refusals.append(attempt(decide, draft))

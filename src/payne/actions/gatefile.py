@@ -16,17 +16,18 @@ from payne.errors import PayneError
 from payne.rules.code import REPOSITORY_NAME
 from payne.rules.durations import parse_duration
 from payne.rules.gate import Gate
+from payne.rules.gate_names import NAME
 from payne.rules.people import GROUP, USER
 from payne.rules.terms import Settings, Terms, as_keys
 from payne.rules.urns import split_outside_brackets
 from payne.text import did_you_mean, one_line, printable
 
 _MOST_ERRORS = 20
-_LIST_KEYS = ("approvers", "aliases", "ignore_readers", "repositories")
+LIST_KEYS = ("approvers", "aliases", "ignore_readers", "repositories")
 
 
 def _gate_name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", text):
+    if not NAME.fullmatch(text):
         raise ValueError("use up to 128 of A-Z, a-z, 0-9, '.', '_' and '-', as in legacy-revenue")
     return text
 
@@ -166,7 +167,7 @@ def with_assignments(keys: dict[str, Any], assignments: Sequence[str]) -> dict[s
         if not equals:
             raise PayneError(f"{one_line(assignment)} has no value. Write KEY=VALUE.")
         value: Any = None if text in ("null", "~", "") else text
-        if key in (*_LIST_KEYS, "columns") and text.startswith(("[", "{")):
+        if key in (*LIST_KEYS, "columns") and text.startswith(("[", "{")):
             value = parse_documents(text, f"--set {key}")[0]
         if key.startswith("columns."):
             columns = keys.get("columns") if isinstance(keys.get("columns"), dict) else None

@@ -11,9 +11,9 @@ from payne.cli.session import NO, Session, session
 from payne.errors import PayneError, RefusedError
 
 if TYPE_CHECKING:
-    from payne.actions.campaign_defining import Changes
-    from payne.actions.campaign_rows import Rows
-    from payne.actions.campaigning import CampaignView
+    from payne.actions.campaigns import CampaignView
+    from payne.actions.campaigns.defining import Changes
+    from payne.actions.campaigns.rows import Rows
 
 app = o.group()
 
@@ -56,11 +56,12 @@ def create(
     """
     flags = locals().copy()
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaign_defining, campaigning
+        from payne.actions import campaigns
+        from payne.actions.campaigns.defining import define
         from payne.actions.warnings import about_campaign
         from payne.cli.screens.campaign import changes_screen
 
-        exists = any(each.name == name for each in campaigning.list_campaigns(run.workspace))
+        exists = any(each.name == name for each in campaigns.list_campaigns(run.workspace))
 
         def go_on(changes: "Changes") -> bool:
             if changes.revised or (exists and changes.added):
@@ -75,14 +76,12 @@ def create(
             return not dry_run
 
         rows = _rows(run, file, pattern, platform, env)
-        changes = campaign_defining.define(
-            run.workspace, name, rows.rows, _defaults(flags), run.actor, go_on
-        )
+        changes = define(run.workspace, name, rows.rows, _defaults(flags), run.actor, go_on)
         run.warn(rows.warnings)
         if dry_run:
             run.show(changes, lambda: changes_screen(changes))
             return
-        view = campaigning.view(run.workspace, name)
+        view = campaigns.view(run.workspace, name)
         _show(run, view)
         run.warn(about_campaign(run.workspace, view.statuses.values()))
 
@@ -108,7 +107,8 @@ def update(
     """Add new rows and revise changed ones. A terminal asks before approvals are withdrawn."""
     flags = locals().copy()
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaign_defining, campaigning
+        from payne.actions import campaigns
+        from payne.actions.campaigns.defining import define
         from payne.cli.screens.campaign import changes_screen
 
         def go_on(changes: "Changes") -> bool:
@@ -118,11 +118,9 @@ def update(
                     raise RefusedError("Nothing was changed.")
             return not dry_run
 
-        campaigning.members(run.workspace, name)
+        campaigns.members(run.workspace, name)
         rows = _rows(run, file, pattern, platform, env)
-        changes = campaign_defining.define(
-            run.workspace, name, rows.rows, _defaults(flags), run.actor, go_on
-        )
+        changes = define(run.workspace, name, rows.rows, _defaults(flags), run.actor, go_on)
         run.show(changes, lambda: changes_screen(changes))
         run.warn([*rows.warnings, *(["This was a dry run: nothing was stored."] * dry_run)])
 
@@ -137,9 +135,9 @@ def plan(
 ) -> None:
     """Read the catalog now, and give the order of removal. Exits 1 if the read is incomplete."""
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaigning
+        from payne.actions import campaigns
 
-        view = campaigning.check(run.workspace, name, run.actor)
+        view = campaigns.check(run.workspace, name, run.actor)
         _show(run, view)
         raise typer.Exit(0 if view.plan.complete else NO)
 
@@ -154,9 +152,9 @@ def show(
 ) -> None:
     """Show the plan from the stored evidence, without reading the catalog."""
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaigning
+        from payne.actions import campaigns
 
-        _show(run, campaigning.view(run.workspace, name))
+        _show(run, campaigns.view(run.workspace, name))
 
 
 @app.command("list")
@@ -168,10 +166,10 @@ def list_campaigns(
 ) -> None:
     """List the campaigns."""
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaigning
+        from payne.actions import campaigns
         from payne.cli.screens.campaign import campaigns_screen
 
-        found = campaigning.list_campaigns(run.workspace)
+        found = campaigns.list_campaigns(run.workspace)
         run.show(found, lambda: campaigns_screen(found))
 
 
@@ -184,9 +182,9 @@ def export(
 ) -> None:
     """Print the campaign as CSV, with states and savings. `campaign update` takes it back."""
     with session(False, catalog, database_url, actor) as run:
-        from payne.actions import campaigning
+        from payne.actions import campaigns
 
-        run.write(campaigning.as_csv(campaigning.view(run.workspace, name)))
+        run.write(campaigns.as_csv(campaigns.view(run.workspace, name)))
 
 
 def _show(run: Session, view: "CampaignView") -> None:
@@ -198,7 +196,7 @@ def _show(run: Session, view: "CampaignView") -> None:
 def _rows(
     run: Session, file: Path | None, pattern: str | None, platform: str | None, env: str | None
 ) -> "Rows":
-    from payne.actions.campaign_rows import rows_in, rows_matching
+    from payne.actions.campaigns.rows import rows_in, rows_matching
 
     if file and not pattern:
         return rows_in(file)

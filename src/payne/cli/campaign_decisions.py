@@ -11,7 +11,7 @@ from payne.cli.session import NO, Session, session
 from payne.errors import PayneError, RefusedError
 
 if TYPE_CHECKING:
-    from payne.actions.campaigning import CampaignView
+    from payne.actions.campaigns import CampaignView
     from payne.actions.workspace import Outcome
     from payne.rules.plan import Table
 
@@ -39,10 +39,10 @@ def approve(
 ) -> None:
     """Approve every gate that waits for you. Exits 1 if any is refused, or none waits."""
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaigning
+        from payne.actions import campaigns
 
         seen = _chosen(run, name, gates, yes, "Approve", lambda v: v.approvable_by(run.actor.name))
-        _finish(run, campaigning.approve(run.workspace, name, run.actor, seen))
+        _finish(run, campaigns.approve(run.workspace, name, run.actor, seen))
 
 
 @app.command()
@@ -60,10 +60,10 @@ def waive(
 ) -> None:
     """Waive one consumer on every gate that it holds. This revises their terms."""
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaigning
+        from payne.actions import campaigns
 
         seen = _chosen(run, name, gates, yes, "Waive it on", lambda view: view.held_by(urn))
-        _finish(run, campaigning.waive(run.workspace, name, run.actor, seen, urn, reason, until))
+        _finish(run, campaigns.waive(run.workspace, name, run.actor, seen, urn, reason, until))
 
 
 @app.command()
@@ -78,10 +78,10 @@ def retire(
 ) -> None:
     """Record the retirement of every open gate, which frees the next wave."""
     with session(as_json, catalog, database_url, actor) as run:
-        from payne.actions import campaigning
+        from payne.actions import campaigns
 
         seen = _chosen(run, name, gates, yes, "Retire", lambda view: view.retirable())
-        _finish(run, campaigning.retire(run.workspace, name, run.actor, seen))
+        _finish(run, campaigns.retire(run.workspace, name, run.actor, seen))
 
 
 def _chosen(
@@ -93,15 +93,13 @@ def _chosen(
     eligible: "Callable[[CampaignView], list[Table]]",
 ) -> dict[str, str]:
     """Each gate's fingerprint. A terminal reads the catalog and asks; a script takes the last."""
-    from payne.actions import campaigning
+    from payne.actions import campaigns
     from payne.cli.screens.campaign import review_screen
     from payne.text import count
 
     asks = sys.stdin.isatty() and not yes
     workspace = run.workspace
-    view = (
-        campaigning.check(workspace, name, run.actor) if asks else campaigning.view(workspace, name)
-    )
+    view = campaigns.check(workspace, name, run.actor) if asks else campaigns.view(workspace, name)
     stored = {table.gate: table.fingerprint for table in view.plan.tables}
     given = dict(text.partition("=")[::2] for text in gates or ())
     if strangers := sorted(given.keys() - stored.keys()):

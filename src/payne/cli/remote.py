@@ -9,6 +9,7 @@ import httpx
 import msgspec
 
 from payne.errors import NotFoundError, PayneError
+from payne.rules.gate_names import NAME
 from payne.rules.guard import Clearance, GatedDataset
 from payne.rules.report import GateReport
 from payne.text import one_line
@@ -119,7 +120,7 @@ def server_from_environment() -> Server:
 
 def _gate_path(name: str) -> str:
     # Any other name could turn into the path of another route.
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
+    if not NAME.fullmatch(name):
         raise NotFoundError(f"There is no gate named {name}. `payne gate list` shows them.")
     return f"/gates/{name}"
 

@@ -1,9 +1,12 @@
-"""Naming gates after their tables."""
+"""What a gate or a campaign may be called, and naming gates after their tables."""
 
 import re
 from collections import Counter
 
 from payne.rules.urns import dataset_key
+
+# A name goes into URLs, file names and mail headers as it is.
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 
 
 def gate_names(urns: list[str], taken: set[str]) -> dict[str, str]:

@@ -11,7 +11,11 @@ GROUP = "urn:li:corpGroup:"
 
 def handle(who: str) -> str:
     """One spelling for an urn, its bare id or an e-mail address."""
-    return unquote(who.strip().removeprefix(USER).removeprefix(GROUP)).casefold()
+    return unquote(bare_id(who.strip())).casefold()
+
+
+def bare_id(who: str) -> str:
+    return who.removeprefix(USER).removeprefix(GROUP)
 
 
 class Party(Value, frozen=True):

@@ -101,8 +101,10 @@ class Gates:
         self.connection.execute(sa.delete(t.claims).where(t.claims.c.gate == gate))
         self._insert(t.claims, [{"catalog": catalog, "urn": u, "gate": gate} for u in sorted(urns)])
 
-    def draft(self, record: Record, actor: str) -> Draft:
-        return Draft(record, actor, self.now(), partial(self.snapshot, record), self.ready_peers)
+    def draft(self, record: Record, actor: str, now: datetime | None = None) -> Draft:
+        return Draft(
+            record, actor, now or self.now(), partial(self.snapshot, record), self.ready_peers
+        )
 
     def lock(self, name: str, actor: str) -> Draft:
         """A draft of one gate, which no other writer can change until this transaction ends."""

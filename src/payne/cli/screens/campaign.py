@@ -5,8 +5,8 @@ from datetime import date
 
 from rich.console import RenderableType
 
-from payne.actions.campaign_defining import Changes
-from payne.actions.campaigning import Listed
+from payne.actions.campaigns import Listed
+from payne.actions.campaigns.defining import Changes
 from payne.cli.screens.parts import bullets, rows, section, stack, state_label, text
 from payne.prose.campaign import INCOMPLETE, progress, quiet_start, review_notes, top_blockers
 from payne.rules.coverage import LIMITATIONS

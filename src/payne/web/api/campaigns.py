@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from payne.actions import campaigning
+from payne.actions import campaigns
 from payne.rules.plan import Plan
 from payne.web.access import Viewer
 from payne.web.api.answers import answer
@@ -12,12 +12,12 @@ from payne.web.site import ThisWorkspace
 router = api_router("Campaigns")
 
 
-@router.get("/campaigns", openapi_extra=shape(list[campaigning.Listed]))
+@router.get("/campaigns", openapi_extra=shape(list[campaigns.Listed]))
 def list_campaigns(_: Viewer, workspace: ThisWorkspace) -> Response:
-    return answer(campaigning.list_campaigns(workspace))
+    return answer(campaigns.list_campaigns(workspace))
 
 
 @router.get("/campaigns/{name}", openapi_extra=shape(Plan))
 def show_campaign(_: Viewer, workspace: ThisWorkspace, name: str) -> Response:
     """The plan, from the stored evidence."""
-    return answer(campaigning.view(workspace, name).plan)
+    return answer(campaigns.view(workspace, name).plan)

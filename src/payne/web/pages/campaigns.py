@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from payne.actions import campaigning
+from payne.actions import campaigns
 from payne.actions.workspace import Outcome
 from payne.errors import PayneError, RefusedError
 from payne.prose.campaign import review_notes
@@ -26,12 +26,12 @@ router = APIRouter(prefix="/campaigns")
 
 @router.get("")
 def list_campaigns(request: Request, _: Viewer, workspace: ThisWorkspace) -> Response:
-    return render(request, "campaigns.html", campaigns=campaigning.list_campaigns(workspace))
+    return render(request, "campaigns.html", campaigns=campaigns.list_campaigns(workspace))
 
 
 @router.get("/{name}")
 def show(request: Request, _: Viewer, workspace: ThisWorkspace, name: str) -> Response:
-    campaign = campaigning.view(workspace, name)
+    campaign = campaigns.view(workspace, name)
     chart = burndown(campaign.plan, campaign.now.date())
     return render(request, "campaign.html", campaign=campaign, chart=chart)
 
@@ -39,12 +39,12 @@ def show(request: Request, _: Viewer, workspace: ThisWorkspace, name: str) -> Re
 @router.get("/{name}/export.csv")
 def export(_: Viewer, workspace: ThisWorkspace, name: str) -> Response:
     # Without a byte order mark, Excel does not take it for UTF-8.
-    return download(f"{name}.csv", "\ufeff" + campaigning.as_csv(campaigning.view(workspace, name)))
+    return download(f"{name}.csv", "\ufeff" + campaigns.as_csv(campaigns.view(workspace, name)))
 
 
 @router.post("/{name}/check")
 def check(visitor: Viewer, workspace: ThisWorkspace, name: str) -> Response:
-    tables = campaigning.check(workspace, name, visitor.actor).plan.tables
+    tables = campaigns.check(workspace, name, visitor.actor).plan.tables
     return redirect(f"/campaigns/{name}", f"Checked {count(len(tables), 'gate')}.")
 
 
@@ -60,7 +60,7 @@ def approve(
     request: Request, visitor: Person, workspace: ThisWorkspace, name: str, form: Posted
 ) -> Response:
     def act(seen: dict[str, str]) -> list[Outcome]:
-        return campaigning.approve(workspace, name, visitor.actor, seen)
+        return campaigns.approve(workspace, name, visitor.actor, seen)
 
     return _decide(request, visitor, form, act, "Approved")
 
@@ -70,7 +70,7 @@ def retire(
     request: Request, visitor: Person, workspace: ThisWorkspace, name: str, form: Posted
 ) -> Response:
     def act(seen: dict[str, str]) -> list[Outcome]:
-        return campaigning.retire(workspace, name, visitor.actor, seen)
+        return campaigns.retire(workspace, name, visitor.actor, seen)
 
     return _decide(request, visitor, form, act, "Retired")
 
@@ -81,7 +81,7 @@ def waive(
 ) -> Response:
     def act(seen: dict[str, str]) -> list[Outcome]:
         waiver = form["urn"], form["reason"], form["until"]
-        return campaigning.waive(workspace, name, visitor.actor, seen, *waiver)
+        return campaigns.waive(workspace, name, visitor.actor, seen, *waiver)
 
     return _decide(request, visitor, form, act, "Waived it on")
 
@@ -108,7 +108,7 @@ def _decide(
 
 
 def _about(request: Request, visitor: Visitor, urn: str) -> dict[str, Any]:
-    campaign = campaigning.view(site_of(request).workspace, request.path_params["name"])
+    campaign = campaigns.view(site_of(request).workspace, request.path_params["name"])
     decision = request.url.path.rpartition("/")[2]
     if decision == "approve":
         tables = campaign.approvable_by(visitor.name)

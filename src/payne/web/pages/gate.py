@@ -4,7 +4,7 @@ import json
 
 from fastapi import APIRouter, Request, Response
 
-from payne.actions import campaigning, checking, explaining, publishing, viewing
+from payne.actions import campaigns, checking, explaining, publishing, viewing
 from payne.actions.gatefile import as_gate_file
 from payne.actions.runbook import runbook
 from payne.actions.workspace import Outcome
@@ -29,7 +29,7 @@ def back_to_gate(outcome: Outcome, done: str) -> Response:
 def show(request: Request, _: Viewer, workspace: ThisWorkspace, name: str) -> Response:
     view = viewing.view(workspace, name)
     told, model = explaining.current(workspace, view), explaining.model_name()
-    campaign = campaigning.campaign_of(workspace, name)
+    campaign = campaigns.campaign_of(workspace, name)
     return render(request, "gate.html", view=view, explanation=told, model=model, campaign=campaign)
 
 

@@ -1,29 +1,19 @@
 """Between a gate's keys and the fields of the form for its terms."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from payne.actions.gatefile import GateSpec, Written, validate
+from payne.actions.gatefile import LIST_KEYS, GateSpec, Written, keys_of, validate
 from payne.actions.viewing import GateView
 from payne.errors import PayneError
+from payne.rules.gate_names import gate_names
 from payne.rules.mapping import Suggestion, mapped_name
-from payne.rules.people import GROUP, USER
-from payne.rules.urns import table_name
+from payne.rules.people import bare_id
 
-_LISTS = ("approvers", "aliases", "ignore_readers", "repositories")
 _FLAGS = [name for name, field in GateSpec.model_fields.items() if field.annotation is bool]
 _RENAMED, _DROPPED = "column.", "dropped."
 # A form holds 1,000 fields at most. Columns that are not shown keep their mapping.
 _MOST_COLUMNS = 400
-
-DEFAULTS = {
-    "quiet_days": "7",
-    "recheck_every": "5m",
-    "max_evidence_age": "1h",
-    "max_unverified": "24h",
-}
-
 
 # The label of each field whose key would not tell a person which one is meant.
 _LABELS = {
@@ -49,7 +39,7 @@ class ColumnRow(NamedTuple):
 
 def fields_of(keys: Mapping[str, Any]) -> dict[str, str]:
     fields = {
-        name: "\n".join(value) if name in _LISTS else str(value)
+        name: "\n".join(value) if name in LIST_KEYS else str(value)
         for name, value in keys.items()
         if name != "columns" and value is not None and value is not False
     }
@@ -70,7 +60,7 @@ def keys_from(fields: Mapping[str, str], present: Mapping[str, Any]) -> dict[str
             columns[old] = None if _DROPPED + old in fields else text.strip()
             if columns[old] == "":
                 del columns[old]
-        elif name in _LISTS:
+        elif name in LIST_KEYS:
             keys[name] = text.splitlines()
         elif name in GateSpec.model_fields and name not in (*_FLAGS, "columns"):
             keys[name] = text.strip()
@@ -92,17 +82,14 @@ def validated(keys: dict[str, Any]) -> Written:
 
 def first_fields(view: GateView) -> dict[str, str]:
     """What a new gate's form starts with: a name, the dataset's owner and suggested columns."""
-    terms, evidence = view.terms, view.evidence
-    name = re.sub(r"[^a-z0-9]+", "-", table_name(evidence.name(terms.dataset))).strip("-")
-    owners = [each.urn.removeprefix(USER).removeprefix(GROUP) for each in evidence.facts.owners]
+    dataset, owners = view.terms.dataset, view.evidence.facts.owners
     keys = {
-        "name": name[:128],
-        "dataset": terms.dataset,
-        "replacement": terms.replacement,
-        "owner": owners[0] if owners else "",
+        "name": gate_names([dataset], set())[dataset],
+        "owner": bare_id(owners[0].urn) if owners else "",
+        "approvers": [],
         "columns": {each.old: each.new for each in view.gate.suggested_columns},
     }
-    return DEFAULTS | fields_of(keys)
+    return fields_of(keys_of(view.status.gate) | keys)
 
 
 def column_rows(view: GateView | None, fields: Mapping[str, str]) -> list[ColumnRow]:

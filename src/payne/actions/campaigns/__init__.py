@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from payne.actions import checking
-from payne.actions.campaign_rows import COST, REPORTED
+from payne.actions.campaigns.rows import COST, REPORTED
 from payne.actions.deciding import end_of_waiver, given_text
 from payne.actions.gatefile import GateSpec, keys_of
 from payne.actions.workspace import Actor, Outcome, Workspace

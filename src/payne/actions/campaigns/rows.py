@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from payne.actions.gatefile import GateSpec, with_assignments
-from payne.actions.sheets import UNCALCULATED, Line, Sheet, read_sheet
+from payne.actions.campaigns.sheets import UNCALCULATED, Line, Sheet, read_sheet
+from payne.actions.gatefile import LIST_KEYS, GateSpec, with_assignments
 from payne.catalog import names
 from payne.catalog.base import Catalog
 from payne.catalog.graph import Graph
@@ -35,7 +35,6 @@ _SYNONYMS = {
     "environment": "env",
     "repository": "repositories",
 }
-_LISTS = ("approvers", "aliases", "ignore_readers", "repositories")
 _MONEY = re.compile(r"([^\d.,()-]{0,4})([\d.,]*\d)([^\d.,()-]{0,4})")
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:([.,])\d{3}(?:\2\d{3})*)?|\d+)(?:(?!\2)[.,](\d+))?")
 
@@ -148,7 +147,7 @@ def _value(key: str, cell: str, separator: str, currencies: set[str]) -> Any:
         raise ValueError("its formula has no result. Mend it, and save from the spreadsheet.")
     if key == COST:
         return _cost(cell, separator, currencies)
-    if key in _LISTS:
+    if key in LIST_KEYS:
         return re.split(r"[;\r\n]+", cell)
     if key != "columns":
         return cell

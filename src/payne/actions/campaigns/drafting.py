@@ -1,90 +1,46 @@
-"""Creating a campaign from rows, and applying edited rows to it. All of them, or none."""
+"""From a campaign's rows to the gates that they ask for, with the evidence for each."""
 
-import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from msgspec import Struct
-
 from payne.actions import checking, defining
-from payne.actions.campaign_rows import COST, Row
+from payne.actions.campaigns.rows import COST, Row
 from payne.actions.gatefile import GateSpec, keys_of, validate
-from payne.actions.gathering import Known, gather, known_now
+from payne.actions.gathering import Known, gather
 from payne.actions.resolving import resolve_terms, vet
-from payne.actions.workspace import Actor, Workspace
+from payne.actions.workspace import Workspace
 from payne.catalog import describe, names
 from payne.catalog.gather import Gathered, Subject
 from payne.catalog.graph import Graph
 from payne.errors import CatalogError, PayneError
-from payne.rules.changes import key_changes
 from payne.rules.gate import Record
 from payne.rules.gate_names import gate_names
 from payne.rules.peers import Membership
-from payne.rules.people import GROUP, USER
+from payne.rules.people import bare_id
 from payne.rules.terms import Terms
 from payne.rules.urns import dataset_key
-from payne.text import count
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 # An empty cell restores a key's default, and these have none.
 _ALWAYS_SET = ("name", "owner", "approvers")
 
 
-class Revision(Struct):
-    gate: str
-    changes: tuple[str, ...]
-    # The people whose approvals it withdraws.
-    withdraws: list[str]
-
-
-class Changes(Struct):
-    added: list[str]
-    revised: list[Revision]
-    # Members that the rows leave out. They stay.
-    not_listed: list[str]
-
-
-class _Member(NamedTuple):
+class Member(NamedTuple):
     place: str
     spec: GateSpec
     terms: Terms
     cost: Decimal | None
     before: Record | None
 
-
-def define(
-    workspace: Workspace,
-    campaign: str,
-    rows: Sequence[Row],
-    defaults: dict[str, Any],
-    actor: Actor,
-    go_on: Callable[[Changes], bool],
-) -> Changes:
-    """`defaults` fill what rows leave empty. Nothing is stored unless `go_on` agrees."""
-    if not _NAME.fullmatch(campaign):
-        raise PayneError("Name the campaign with A-Z, a-z, 0-9, '.', '_' and '-', as in old-dwh.")
-    catalog, agreed = workspace.catalog(), None
-    for _ in range(checking.ATTEMPTS):
-        known = known_now(workspace, catalog.name)
-        with catalog.read() as reader:
-            draft = _Drafting(workspace, campaign, Graph(reader), known, defaults)
-            workspace.progress(f"Gathering evidence for {count(len(rows), 'table')}")
-            members, reads = draft.read(rows)
-        changes = _changes(members, draft.costs)
-        if changes != agreed and not go_on(changes):
-            return changes
-        agreed = changes
-        if _store(workspace, campaign, members, reads, known, actor):
-            # A new member can close a cycle with one that the rows left as it was.
-            unchanged = [m.spec.name for m in members if m.before and not _is_revised(m)]
-            checking.read_then(workspace, [*unchanged, *changes.not_listed], actor)
-            defining.recheck_replaced_by(workspace, catalog.name, actor, reads)
-            return changes
-    raise checking.too_busy()
+    @property
+    def is_revised(self) -> bool:
+        if self.before is None:
+            return False
+        gate = self.before.gate
+        return (self.terms, self.spec.settings()) != (gate.terms, gate.settings)
 
 
-class _Drafting:
+class Drafting:
     """Holds every row against the catalog, and reports all their faults together."""
 
     def __init__(
@@ -102,7 +58,7 @@ class _Drafting:
         with workspace.store.reading() as gates:
             self.costs, self._stored = gates.campaigns.costs(campaign), set(gates.names())
 
-    def read(self, rows: Sequence[Row]) -> tuple[list[_Member], dict[str, Gathered]]:
+    def read(self, rows: Sequence[Row]) -> tuple[list[Member], dict[str, Gathered]]:
         self._faults = {row.place: [f"{row.place}: {f}" for f in row.faults] for row in rows}
         urns = {row.place: self._tried(row.place, self._dataset, row) for row in rows if row.keys}
         found = [(row, urn) for row in rows if (urn := urns.get(row.place))]
@@ -119,7 +75,7 @@ class _Drafting:
             )
             for row, urn in found
         )
-        members: list[_Member] = list(filter(None, tried))
+        members: list[Member] = list(filter(None, tried))
         subjects = [_subject(each) for each in members]
         reads = gather(self._graph, subjects, self._known)
         for each in members:
@@ -181,7 +137,7 @@ class _Drafting:
 
     def _member(
         self, row: Row, urn: str, before: Record | None, default_names: dict[str, str]
-    ) -> _Member:
+    ) -> Member:
         gate = before.gate if before else None
         keys: dict[str, Any] = (
             keys_of(gate) if gate else {"name": default_names.get(urn), **self._owner(urn)}
@@ -210,8 +166,8 @@ class _Drafting:
         terms = resolve_terms(self._graph, spec, gate)
         urns = self._graph.groups([terms.dataset, *terms.aliases])
         defining.claim(self._known.gated, spec.name, urns)
-        member = _Member(row.place, spec, terms, cost, before)
-        if gate and gate.ending and _is_revised(member):
+        member = Member(row.place, spec, terms, cost, before)
+        if gate and gate.ending and member.is_revised:
             raise PayneError(f"{gate.name} is retired, so its terms cannot change. Undo the edit.")
         return member
 
@@ -219,69 +175,10 @@ class _Drafting:
         owners = sorted(
             o for each in self._graph.group(urn) for o in describe.owners(self._graph[each])
         )
-        return {"owner": owners[0].removeprefix(USER).removeprefix(GROUP)} if owners else {}
+        return {"owner": bare_id(owners[0])} if owners else {}
 
 
-def _subject(member: _Member) -> Subject:
+def _subject(member: Member) -> Subject:
     if member.before is None:
         return Subject(member.spec.name, member.terms)
     return defining.subject_under(member.before.gate, member.terms)
-
-
-def _is_revised(member: _Member) -> bool:
-    gate = member.before.gate if member.before else None
-    return gate is not None and (member.terms, member.spec.settings()) != (
-        gate.terms,
-        gate.settings,
-    )
-
-
-def _changes(members: list[_Member], costs: dict[str, Decimal | None]) -> Changes:
-    revised = []
-    for each in members:
-        if each.before:
-            gate = each.before.gate
-            terms = key_changes(gate.terms, each.terms)
-            others = key_changes(gate.settings, each.spec.settings())
-            if costs.get(gate.name, each.cost) != each.cost:
-                others += (f"{COST}: {costs[gate.name] or 'none'} → {each.cost or 'none'}",)
-            withdraws = [approval.by for approval in gate.standing_approvals] if terms else []
-            if terms or others:
-                revised.append(Revision(gate.name, (*terms, *others), withdraws))
-    listed = [each.spec.name for each in members]
-    return Changes(
-        [name for name in listed if name not in costs], revised, sorted(costs.keys() - set(listed))
-    )
-
-
-def _store(
-    workspace: Workspace,
-    campaign: str,
-    members: list[_Member],
-    reads: dict[str, Gathered],
-    known: Known,
-    actor: Actor,
-) -> bool:
-    """False if a gate that is to be revised has moved on since it was read."""
-    catalog = workspace.catalog().name
-    revised = {m.spec.name: (m, m.before) for m in members if m.before and _is_revised(m)}
-    with workspace.store.writing() as gates:
-        locked = gates.load(list(revised), lock=True)
-        for record in locked:
-            before = revised[record.gate.name][1]
-            if checking.overtaken(before, record, known.began) or before.gate != record.gate:
-                return False
-        for record in locked:
-            name, member = record.gate.name, revised[record.gate.name][0]
-            draft = gates.draft(record, actor.name)
-            draft.record_lapses()
-            draft.change_settings(member.spec.settings())
-            draft.revise(member.terms, *reads[name])
-            gates.save(draft)
-            gates.claim(catalog, name, draft.evidence.facts.members)
-        for member in sorted((m for m in members if not m.before), key=lambda m: m.spec.name):
-            defining.add_gate(
-                gates, catalog, member.spec, member.terms, reads[member.spec.name], actor
-            )
-        gates.campaigns.enrol(campaign, {m.spec.name: m.cost for m in members}, gates.now())
-    return True
