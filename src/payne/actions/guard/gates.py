@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 
 from payne.actions import checking
+from payne.actions.guard.index import gated_by_catalog
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog import describe, edges
 from payne.catalog.graph import Graph
@@ -20,22 +22,11 @@ class LocalGates:
     def gated_datasets(self, upstreams: bool = False) -> list[GatedDataset]:
         """Of every catalog: a wrong catalog setting must not hide a gate."""
         with self._workspace.store.reading() as gates:
-            records = [each for each in gates.load(gates.names()) if not each.gate.is_cancelled]
-            claimed: dict[str, set[str]] = {}
-            for catalog in {each.gate.catalog for each in records}:
-                for urn, name in gates.claims(catalog).items():
-                    claimed.setdefault(name, set()).add(urn)
-        found = [
-            GatedDataset(
-                gate.name,
-                gate.terms.dataset,
-                sorted({*claimed.get(gate.name, ()), *evidence.facts.members}),
-                gate.terms.replacement,
-            )
-            for gate, _, evidence, _ in records
-        ]
+            by_catalog = gated_by_catalog(gates.connection)
+        found = sorted(chain(*by_catalog.values()), key=lambda each: each.gate)
         if upstreams and found:
-            self._add_upstreams(found, {each.gate.name: each.gate.catalog for each in records})
+            catalogs = {each.gate: name for name, held in by_catalog.items() for each in held}
+            self._add_upstreams(found, catalogs)
         return found
 
     def clearances(self, names: Sequence[str]) -> list[Clearance]:

@@ -1,0 +1,63 @@
+"""What is under a gate, without replaying any history: the guard runs on every commit."""
+
+from typing import TypeVar
+
+import msgspec
+import sqlalchemy as sa
+from msgspec import Struct
+
+from payne.rules.guard import GatedDataset
+from payne.store import tables as t
+
+T = TypeVar("T")
+
+
+class _Terms(Struct):
+    dataset: str
+    replacement: str | None = None
+
+
+class _Event(Struct):
+    terms: _Terms
+
+
+class _Facts(Struct):
+    members: list[str]
+
+
+class _Snapshot(Struct):
+    facts: _Facts
+
+
+def gated_by_catalog(connection: sa.Connection) -> dict[str, list[GatedDataset]]:
+    """A gate claims its urns until it is cancelled, so a damaged one is still listed.
+
+    No hash is checked here. Nothing is cleared on this list, only on the whole history.
+    """
+    claimed: dict[str, list[str]] = {}
+    for gate, urn in connection.execute(sa.select(t.claims.c.gate, t.claims.c.urn)):
+        claimed.setdefault(gate, []).append(urn)
+    with_terms = t.events.c.type.in_(["gate_created", "terms_revised"])
+    events = sa.select(t.events.c.gate, t.events.c.document).where(with_terms)
+    latest = {row.gate: row.document for row in connection.execute(events.order_by(t.events.c.seq))}
+    is_current = (t.snapshots.c.gate == t.gates.c.name) & (
+        t.snapshots.c.number == t.gates.c.snapshot
+    )
+    gates = sa.select(t.gates.c.name, t.gates.c.catalog, t.snapshots.c.document)
+    found: dict[str, list[GatedDataset]] = {}
+    for name, catalog, document in connection.execute(gates.outerjoin(t.snapshots, is_current)):
+        if name in claimed:
+            event, snapshot = _decoded(latest.get(name), _Event), _decoded(document, _Snapshot)
+            # Siblings that came after the gate are in its evidence only.
+            urns = sorted({*claimed[name], *(snapshot.facts.members if snapshot else ())})
+            terms = event.terms if event else _Terms(urns[0])
+            dataset = GatedDataset(name, terms.dataset, urns, terms.replacement)
+            found.setdefault(catalog, []).append(dataset)
+    return found
+
+
+def _decoded(document: str | None, shape: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(document or "", type=shape)
+    except msgspec.DecodeError:
+        return None
