@@ -1,5 +1,8 @@
 """The guard against each state of a gate, and CASCADE."""
 
+import pytest
+
+from payne.errors import PayneError
 from tests.support import metadata as m
 
 DROP = "DROP TABLE db.fin.old"
@@ -43,6 +46,43 @@ def test_only_touched_gates_are_read(guarded):
     guarded.wait(hours=5)
     assert guarded.guard(DROP).passed
     assert guarded.show("raw").evidence.read_at == before
+
+
+def test_a_damaged_gate_stops_only_the_removal_of_its_own_dataset(guarded):
+    guarded.ingest(m.table(RAW))
+    guarded.opened()
+    guarded.create(name="raw", dataset=RAW, replacement=None)
+    with guarded.workspace.store.database.writing() as connection:
+        connection.exec_driver_sql(
+            "UPDATE gates SET head_hash = 'x', snapshot = 9 WHERE name = 'raw'"
+        )
+    assert guarded.guard(DROP).passed
+    assert guarded.kinds("SELECT * FROM ledger") == ["read"]
+    with pytest.raises(PayneError, match="history of raw cannot be trusted"):
+        guarded.guard("DROP TABLE ledger")
+
+
+def test_a_read_is_pointed_to_the_present_replacement(guarded):
+    guarded.ingest(m.table(RAW))
+    guarded.create()
+    assert guarded.guard("SELECT * FROM old").findings[0].fix == "Read db.fin.v2 instead."
+    guarded.revise(replacement=RAW)
+    assert guarded.guard().findings[0].fix == "Read db.raw.ledger instead."
+
+
+@pytest.mark.parametrize(
+    ("platform", "name", "read"),
+    [
+        ("hive", "instance.fin.orders", "hive_metastore.fin.orders"),
+        ("bigquery", "p.fin.events", "`p.fin.events_*`"),
+        ("bigquery", "p.fin.events_20251120", "`p.fin.events_2025*`"),
+    ],
+)
+def test_other_spellings_of_a_platform(guarded, platform, name, read):
+    urn = m.dataset(name, platform=platform)
+    guarded.ingest(m.table(urn))
+    guarded.create(dataset=urn, replacement=None)
+    assert guarded.kinds(f"SELECT * FROM {read}") == ["read"]
 
 
 def test_siblings_aliases_and_instances(guarded):

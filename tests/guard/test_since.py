@@ -10,6 +10,7 @@ READER = "CREATE VIEW report AS SELECT id, amount FROM db.fin.old;\n"
 SOURCES = """
 sources:
   - {name: legacy, schema: fin, tables: [{name: rollup, identifier: OLD}]}
+  - {name: lake, database: lake, schema: fin, tables: [{name: old}]}
   - {name: stripe, tables: [{name: old}]}
 """
 
@@ -58,6 +59,52 @@ def test_a_moved_renamed_or_reformatted_reader_passes(repo, name, text):
     assert repo.kinds(since="main", paths=[name]) == []
 
 
+def test_a_reader_that_cannot_be_analysed_may_be_edited_but_not_made_to_do_more(repo):
+    routine = "CREATE PROCEDURE {}() AS $$ BEGIN SELECT {} FROM fin.old; {} END $$;\n".format
+    repo.write("p.sql", routine("p", "id", ""))
+    repo.commit()
+    for text, kinds in {
+        routine("p", "id, amount", ""): [],
+        "SELECT id FROM fin.old": [],
+        routine("p", "id", "") + routine("q", "id", ""): ["unanalysed"],
+        routine("p", "id", "DELETE FROM fin.old;"): ["unanalysed"],
+        routine("p", "id", "EXECUTE 'DROP TABLE ' || 'old';"): ["unanalysed"],
+    }.items():
+        repo.write("p.sql", text)
+        assert repo.kinds(since="HEAD") == kinds, text
+
+
+def test_a_model_that_reads_may_name_the_table_again(repo):
+    repo.write("dbt/models/a.sql", "select id from {{ ref('old') }}")
+    repo.commit()
+    repo.write("dbt/models/a.sql", "select {{ star(ref('old')) }} from {{ ref('old') }}")
+    assert repo.kinds(since="HEAD") == []
+
+
+def test_a_new_migration_may_redefine_a_reader_but_not_bring_one_back(repo):
+    again = READER.replace("CREATE", "CREATE OR REPLACE")
+    repo.write("migrations/3.sql", again)
+    assert repo.kinds(since="main") == []
+    repo.write("migrations/3.sql", again.replace("fin.old", "fin.v2"))
+    repo.commit()
+    repo.write("migrations/4.sql", again)
+    assert repo.kinds(since="HEAD") == ["read"]
+
+
+def test_what_is_no_change_does_not_fail(repo, monkeypatch):
+    repo.git("clone", "-q", ".", "vendor")
+    repo.write(".gitignore", "build/\n")
+    repo.write("dump.sql", "-- " + "x" * 2_000)
+    repo.commit()
+    monkeypatch.setattr("payne.actions.guard.files.MAX_BYTES", 1_000)
+    repo.write("build/sql/report.sql", READER)
+    (repo.sql / "dangling.sql").symlink_to("nowhere.sql")
+    assert repo.kinds(since="HEAD") == []
+    assert repo.kinds(since="HEAD", paths=["build/sql"]) == ["read"]
+    repo.write("vendor/new.sql", "DROP TABLE old")
+    assert "drop" in repo.kinds(since="HEAD")
+
+
 def test_a_copy_or_a_second_reader_is_new(repo):
     repo.write("copy.sql", READER)
     repo.write("views/report.sql", f"SELECT 1 FROM old;\n{READER}")
@@ -101,6 +148,7 @@ def test_a_deleted_dbt_model(repo):
 def test_a_source_means_its_identifier_and_compiled_sql_is_left_out(repo):
     repo.write("dbt/target/run/old.sql", "DROP TABLE old")
     repo.write("dbt/models/new.sql", "select * from {{ source('legacy', 'rollup') }}")
+    repo.write("dbt/models/lake.sql", "select * from {{ source('lake', 'old') }}")
     assert repo.kinds(since="main") == ["read"]
 
 

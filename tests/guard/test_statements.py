@@ -34,6 +34,11 @@ CASES = {
         ("tsql", "USE db\nGO\nPRINT 'x'\nDROP TABLE server.db.fin.old"),
         ("oracle", "DROP TABLE fin.old PURGE"),
         ("postgres", "DROP TABLE fin.old_payne_brownout"),
+        ("postgres", "COPY t FROM stdin;\nO'Hara /* x\n\\.\nDROP TABLE old; /* it's done */"),
+        ("postgres", "DROP TABLE fin_${env}.old"),
+        ("snowflake", "DROP SCHEMA <% db %>.fin"),
+        ("databricks", "USE CATALOG db\n-- COMMAND ----------\nDROP EXTERNAL TABLE fin.old"),
+        ("oracle", "PROMPT it's time\nDROP TABLE fin.old;\nPROMPT it's done"),
     ],
     "rename": [
         ("postgres", "ALTER TABLE IF EXISTS ONLY fin.old RENAME TO gone"),
@@ -52,13 +57,29 @@ CASES = {
         ("snowflake", "CREATE OR REPLACE SCHEMA fin"),
         ("tsql", "CREATE OR ALTER VIEW fin.old AS SELECT 1 AS id"),
         ("spark", "INSERT OVERWRITE TABLE fin.old SELECT 1"),
+        ("spark", "WITH a AS (SELECT 1) INSERT OVERWRITE TABLE fin.old SELECT * FROM a"),
     ],
     "truncate": [
         ("postgres", "TRUNCATE a, ONLY old RESTART IDENTITY"),
         ("snowflake", "TRUNCATE TABLE IF EXISTS old"),
         ("bigquery", "DELETE FROM db.fin.old WHERE TRUE"),
+        ("postgres", "DELETE FROM old AS o WHERE (1 = 1) RETURNING o.id"),
+        ("tsql", "DELETE o FROM fin.old o"),
+        ("hive", "ALTER TABLE old DROP IF EXISTS PARTITION (day = 1)"),
+        ("postgres", "GRANT SELECT ON x TO y\n--changeset me:2\nTRUNCATE old"),
     ],
     "read": [
+        ("postgres", "INSERT INTO ${schema}.old SELECT * FROM fin.old"),
+        ("snowflake", "select * from {% if a %} x {% elif b %} y {% else %} old {% endif %}"),
+        ("snowflake", "{% if dev %} with old as (select 1) {% endif %} select * from old"),
+        (
+            "snowflake",
+            "select * from {% if a %}{% if b %} x {% else %} old {% endif %}{% else %} y{% endif "
+            "%}",
+        ),
+        ("oracle", "SELECT * FROM fin.old@link"),
+        ("trino", 'SELECT * FROM fin."old$files"'),
+        ("databricks", "SELECT * FROM db.fin.old.history"),
         ("snowflake", "CREATE VIEW x AS SELECT * FROM a JOIN FIN.OLD USING (id)"),
         ("snowflake", "CREATE TABLE copy CLONE db.fin.old"),
         ("snowflake", "CREATE TABLE old AS SELECT * FROM db.fin.old"),
@@ -73,6 +94,15 @@ CASES = {
         ("snowflake", "select {{ x }} from db.fin.old {% if y %} where z {% endif %}"),
     ],
     "unanalysed": [
+        ("tsql", "USE db\nDELETE fin.old"),
+        ("tsql", "REVOKE SELECT ON x FROM y\nSELECT * FROM fin.old"),
+        ("tsql", "WITH old AS (SELECT 1 a) SELECT * FROM old\nSELECT * FROM old"),
+        ("snowflake", "with old as (select * from old) select * from old o where a {{ more() }}"),
+        ("snowflake", "{% do run_query('drop schema fin') %}"),
+        ("snowflake", "SELEC * FROM $schema.old"),
+        ("postgres", "SELECT * FROM ${old}"),
+        ("postgres", "CREATE TRIGGER t AFTER INSERT ON old FOR EACH ROW EXECUTE FUNCTION f()"),
+        ("postgres", "REFRESH MATERIALIZED VIEW old WITH NO DATA"),
         ("snowflake", "EXECUTE IMMEDIATE 'DROP TABLE old'"),
         ("snowflake", "EXECUTE IMMEDIATE 'DROP SCHEMA fin'"),
         ("snowflake", "SET name = 'old'; DROP TABLE IDENTIFIER($name)"),
@@ -92,6 +122,15 @@ CASES = {
         ("tsql", "EXEC('DROP TABLE fin.old')"),
     ],
     None: [
+        ("postgres", "ALTER TABLE fin.old OWNER TO app; ALTER SEQUENCE s OWNED BY fin.old.id"),
+        ("postgres", "ALTER TABLE old ENABLE ROW LEVEL SECURITY; DROP POLICY p ON old"),
+        ("postgres", "ALTER PUBLICATION p DROP TABLE old; ALTER TYPE k ADD VALUE 'old'"),
+        ("postgres", "COPY notes (text) FROM stdin;\nan old note\n\\.\n"),
+        ("postgres", "DO $$ BEGIN PERFORM old.id FROM archive.old; END $$"),
+        ("postgres", "SELECT jsonb_build_object('old', n) FROM archive.old FOR UPDATE OF old"),
+        ("snowflake", "ALTER DYNAMIC TABLE old SUSPEND; SHOW COLUMNS FROM old"),
+        ("snowflake", "{{ config(tags=['old'], post_hook='analyze {{ this }}') }} select 1"),
+        ("snowflake", "with old as (select 1) select {{ key(['old.id']) }} from old o {{ x() }}"),
         ("snowflake", "-- DROP TABLE old\n/* DROP TABLE old */ // DROP TABLE old\nSELECT 1"),
         ("postgres", "/* a /* b */ DROP TABLE old; */ DO $$ BEGIN -- old\n END $$"),
         ("snowflake", "{# DROP TABLE old #}\n-- {{ ref('old') }}\nselect * from {{ ref('v2') }}"),
@@ -139,6 +178,19 @@ def test_lines_in_any_encoding(closed, encoding, line_end):
 def test_a_table_stays_gated_under_another_name(closed):
     sql = "ALTER TABLE old RENAME TO a; ALTER TABLE a RENAME TO b;\nDROP TABLE fin.b"
     assert closed.kinds(sql)[-1] == "drop"
+
+
+@pytest.mark.parametrize("name", ["a.dml", "a.bqsql", "a.sqlx", "a.SQL.j2"])
+def test_the_guard_opens_what_code_search_takes_for_sql(guarded, name):
+    guarded.create()
+    guarded.write(name, "DROP TABLE old")
+    assert guarded.kinds() == ["drop"]
+
+
+def test_a_drop_of_a_computed_name_is_said_to_be_unknown(closed):
+    report = closed.guard("DROP SCHEMA ${schema}")
+    assert (report.passed, "cannot tell if it is gated" in report.warnings[0]) == (True, True)
+    assert closed.kinds(strict=True) == ["ungated"]
 
 
 def test_strict_fails_a_drop_with_no_gate(closed):

@@ -12,7 +12,8 @@ from payne.actions.sql_catalog import catalog_inputs
 from payne.actions.textfiles import TextFile, read_text
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog.graph import Graph
-from payne.codesearch.files import find, is_sql
+from payne.codesearch.contents import is_sql
+from payne.codesearch.files import find
 from payne.codesearch.names import Table, tables_of
 from payne.codesearch.repositories import folder_of
 from payne.errors import CatalogError, PayneError, RefusedError

@@ -9,7 +9,7 @@ from pathlib import Path
 MOST_BYTES = 64 * 2**20
 SQL_SUFFIXES = (
     *(".sql", ".ddl", ".dml", ".hql", ".bq", ".bqsql", ".psql", ".pgsql", ".tsql"),
-    *(".sql.j2", ".sql.jinja", ".sql.jinja2"),
+    *(".sqlx", ".plsql", ".prc", ".pkb", ".sql.j2", ".sql.jinja", ".sql.jinja2"),
 )
 PROGRAM_SUFFIXES = (
     *(".py", ".ipynb", ".r", ".rmd", ".qmd", ".scala", ".java", ".kt", ".js", ".ts", ".rb"),
@@ -41,19 +41,27 @@ def read(file: Path) -> str:
         status = os.fstat(stream.fileno())
         require_regular(status)
         head = stream.read(_HEAD_BYTES)
-        encoding = _wide_encoding(head)
-        if b"\0" in head and not (encoding or name.endswith(SQL_SUFFIXES + PROGRAM_SUFFIXES)):
+        is_code = name.endswith(SQL_SUFFIXES + PROGRAM_SUFFIXES)
+        if b"\0" in head and not (is_code or _wide_encoding(head)):
             raise SkippedError("binary")
         if head.startswith(_LFS_POINTER):
             raise SkippedError("held in Git LFS")
         if status.st_size > MOST_BYTES:
             raise SkippedError(f"larger than {MOST_BYTES // 2**20} MiB")
-        data = head + stream.read(MOST_BYTES)
+        text = decoded(head + stream.read(MOST_BYTES))
+    return _JSON_ESCAPE.sub(_unescaped, text) if name.endswith((".json", ".ipynb")) else text
+
+
+def decoded(data: bytes) -> str:
+    """Never refuses: a stray byte must not keep the rest of a file from being looked at."""
+    encoding = _wide_encoding(data[:_HEAD_BYTES])
     # PowerShell's >> appends UTF-16 to any file, and without its zeros that reads as text.
-    text = data.decode(encoding, "replace") if encoding else _decode(data.replace(b"\0", b""))
-    if name.endswith((".json", ".ipynb")):
-        text = _JSON_ESCAPE.sub(_unescaped, text)
+    text = data.decode(encoding, "replace") if encoding else _narrow(data.replace(b"\0", b""))
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_sql(path: str) -> bool:
+    return path.lower().endswith(SQL_SUFFIXES)
 
 
 def require_regular(status: os.stat_result) -> None:
@@ -72,7 +80,7 @@ def _wide_encoding(head: bytes) -> str:
     return ""
 
 
-def _decode(data: bytes) -> str:
+def _narrow(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:

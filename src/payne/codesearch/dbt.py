@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import yaml
 
-from payne.codesearch.names import Table
 from payne.codesearch.yamlfiles import documents, items, keys, scalar
 
 PROJECT_FILE = "dbt_project.yml"
@@ -14,6 +14,15 @@ _MODELS = ("models", "seeds", "snapshots")
 _HAS_A_SECTION = re.compile(r"^(?:models|seeds|snapshots|sources):", re.M)
 # YAML ends a line at these too, which would move every place after them.
 _OTHER_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
+
+
+class SourceTable(NamedTuple):
+    """What source(source, name) stands for, in lower case. A part that is not known is empty."""
+
+    source: str
+    name: str
+    home: tuple[str, ...]
+    identifier: str
 
 
 class Properties:
@@ -29,16 +38,16 @@ class Properties:
     def declares(self, offset: int) -> bool:
         return any(start <= offset < end for start, end in self._spans)
 
-    def sources(self, table: Table) -> Iterator[tuple[str, bool]]:
-        """Each source that has a table of this name, and whether that may be the dataset."""
+    def sources(self) -> Iterator[SourceTable]:
         for source in map(keys, items(self._top.get("sources"))):
             name = scalar(source.get("name"))
             home = [scalar(source.get("database") or source.get("project"))]
             home.append(scalar(source.get("schema") or source.get("dataset")) or name)
-            known = ["" if "{" in part or "<<" in source else part.lower() for part in home]
+            known = tuple("" if "<<" in source else _literal(part) for part in home)
             for entry in map(keys, items(source.get("tables"))):
-                if table.is_called(scalar(entry.get("name"))):
-                    yield name, table.lives_in([part.strip('"`[]') for part in known])
+                called = scalar(entry.get("name"))
+                stored = _literal(scalar(entry.get("identifier")) or called)
+                yield SourceTable(name, called, known, stored)
 
     def _declaring(self) -> Iterator[yaml.Node]:
         entries = [entry for section in _MODELS for entry in items(self._top.get(section))]
@@ -69,3 +78,7 @@ class Properties:
 
     def _at(self, mark: yaml.Mark) -> int:
         return self._line_starts[min(mark.line, len(self._line_starts) - 1)] + mark.column
+
+
+def _literal(part: str) -> str:
+    return "" if "{" in part else part.lower().strip('"`[]')

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from payne.codesearch import sqlfiles
-from payne.codesearch.contents import PROGRAM_SUFFIXES, SQL_SUFFIXES
+from payne.codesearch.contents import PROGRAM_SUFFIXES, is_sql
 from payne.codesearch.dbt import Properties
 from payne.codesearch.names import Table, lines_at, occurrences
 from payne.codesearch.ownfiles import is_paynes
@@ -33,10 +33,6 @@ class Found(NamedTuple):
     lines: tuple[Line, ...] = ()
     # The dbt sources that it declares with a table of that name, and if that may be the dataset.
     sources: tuple[tuple[str, bool], ...] = ()
-
-
-def is_sql(path: str) -> bool:
-    return path.lower().endswith(SQL_SUFFIXES)
 
 
 def find(path: str, text: str, tables: Iterable[Table], in_dbt_project: bool) -> dict[Table, Found]:
@@ -69,7 +65,9 @@ def _in_sql(text: str, hits: Iterable[sqlfiles.Hit]) -> Found:
 
 def _in_yaml(text: str, table: Table, properties: Properties) -> Found:
     offsets = (each for each in occurrences(text, table) if not properties.declares(each))
-    return Found(_as_text(text, offsets), tuple(properties.sources(table)))
+    called = (each for each in properties.sources() if table.is_called(each.name))
+    sources = tuple((each.source, table.lives_in(each.home)) for each in called)
+    return Found(_as_text(text, offsets), sources)
 
 
 def _as_text(text: str, offsets: Iterable[int]) -> tuple[Line, ...]:

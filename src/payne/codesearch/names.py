@@ -7,14 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from payne.rules.urns import is_dataset, name_of, platform_of
-from payne.sql.naming import MYSQL_FAMILY, dialect_named, split
+from payne.sql.naming import dialect_named, own_parts, split, wildcards
 
 _ANY_DIALECT = "duckdb"
-# Before their schema, a catalog's name has a platform instance and code has a catalog.
-_TWO_LEVELS = (
-    *MYSQL_FAMILY,
-    *("hive", "athena", "spark", "clickhouse", "oracle", "sqlite", "teradata", "exasol"),
-)
 _WORD = re.compile(r"\w+")
 _SEPARATORS = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
 _CONTROLS = str.maketrans(dict.fromkeys(map(chr, (*range(32), 127)), " "))
@@ -70,8 +65,11 @@ def tables_of(urns: Iterable[str]) -> tuple[Table, ...]:
         name, dialect = name_of(urn).lower(), engine or fallback
         # A file or a folder in a bucket has no schema, and its dots are part of its name.
         parts = (name.rstrip("/*").rpartition("/")[2],) if "/" in name else split(name)
-        *home, last = parts[-2 if dialect in _TWO_LEVELS else -3 :] or (name,)
-        homes.setdefault((last or name, dialect), set()).add(tuple(home))
+        *home, last = own_parts(parts, dialect) or (name,)
+        # The wildcards of a shard's base are matched with the base's own name.
+        others = [each for each in wildcards(last, dialect) if not each.startswith(last)]
+        for spelling in (last or name, *others):
+            homes.setdefault((spelling, dialect), set()).add(tuple(home))
     return tuple(
         Table(name, tuple(sorted(found)), dialect) for (name, dialect), found in homes.items()
     )

@@ -9,12 +9,11 @@ from payne.codesearch.names import Table, occurrences
 from payne.codesearch.statements import Script
 from payne.rules.code import How
 from payne.sql import templates
+from payne.sql.scripts import blank, without_copied_rows
 
 # Tokenizing runs at about a megabyte a second.
 MOST_CHARACTERS = 2_000_000
 
-_TAG = re.compile(r"\{#.*?#\}|\{\{.*?\}\}(?!\})|\{%.*?%\}", re.S)
-_CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
 _OPENS, _CLOSES = re.compile(r"\{%[-+]?\s*if\b"), re.compile(r"\{%[-+]?\s*endif\b")
 _DECLARES = re.compile(r"""(?:\balias\s*=\s*["']|\{%-?\s*snapshot\s+)\Z""")
 _CALL_MASK, _MACRO_MASK = "r", "j"
@@ -29,8 +28,9 @@ class Hit(NamedTuple):
 
 class SqlFile:
     def __init__(self, text: str, stem: str) -> None:
+        text = without_copied_rows(text)
         self._text, self._stem = text, stem
-        self._tags = list(_TAG.finditer(text))
+        self._tags = list(templates.TAG.finditer(text))
         self._tag_starts = [tag.start() for tag in self._tags]
         self._calls = templates.calls(text) if self._tags else []
         self._scripts: dict[str, Script] = {}
@@ -49,6 +49,9 @@ class SqlFile:
 
     def _in_tag(self, tag: re.Match[str], offset: int, table: Table) -> How | None:
         if any(call.start <= offset < call.end for call in self._calls):
+            return None
+        labels = templates.LABELS.finditer(self._text, *tag.span())
+        if templates.CONFIG.match(tag[0]) and any(m.start() <= offset < m.end() for m in labels):
             return None
         before = self._text[tag.start() : offset]
         # Under another file name, readers would ref() that name, which is not searched for.
@@ -85,8 +88,8 @@ class SqlFile:
         call_tags = {call.tag for call in self._calls}
 
         def mask(tag: re.Match[str]) -> str:
-            if tag[0].startswith("{{") and not _CONFIG.match(tag[0]):
+            if tag[0].startswith("{{") and not templates.CONFIG.match(tag[0]):
                 return (_CALL_MASK if tag.span() in call_tags else _MACRO_MASK) * len(tag[0])
-            return re.sub(r"[^\n]", " ", tag[0])
+            return blank(tag[0])
 
-        return _TAG.sub(mask, self._text)
+        return templates.TAG.sub(mask, self._text)

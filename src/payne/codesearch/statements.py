@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token
@@ -11,6 +11,7 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from payne.codesearch.names import Table
 from payne.rules.code import How
+from payne.sql import scripts, unparsed
 from payne.sql.naming import Naming
 from payne.sql.parsing import MAX_CHARACTERS, visible_cte
 
@@ -34,8 +35,8 @@ class Script:
     def __init__(self, text: str, dialect: str, is_conditional: Callable[[int], bool]) -> None:
         """`is_conditional` tells the offsets that a template may leave out."""
         self._naming = _naming(dialect)
-        self._text = _BATCH_END.sub(r"\1; ", text) if dialect in ("tsql", "fabric") else text
-        self._is_conditional = is_conditional
+        self._text = _BATCH_END.sub(r"\1; ", text) if dialect in scripts.SQL_SERVER else text
+        self._written, self._is_conditional = text, is_conditional
         try:
             self._tokens = self._naming.dialect.tokenize(self._text)
         except Exception:
@@ -46,6 +47,29 @@ class Script:
         self._parsed: dict[int, dict[int, list[exp.Expr]]] = {}
 
     def reference_at(self, offset: int, table: Table) -> How | None:
+        how = self._by_parsing(offset, table)
+        if how == "text" and any(start <= offset < end for start, end in self._innocent(offset)):
+            return None
+        return how
+
+    def _innocent(self, offset: int) -> Iterator[tuple[int, int]]:
+        """Where the statement's tokens alone show that nothing is read."""
+        index = bisect_right(self._statements, offset, key=lambda each: each[0].start) - 1
+        if index < 0:
+            return
+        statement = self._statements[index]
+        if unparsed.is_upkeep(statement):
+            yield statement[0].start, statement[-1].end
+        yield from ((token.start, token.end) for token in unparsed.subject(statement))
+        for token, cte in unparsed.bound_to_ctes(statement):
+            if token.start == offset and not self._is_conditional(cte.start):
+                yield token.start, token.end
+
+    @cached_property
+    def _statements(self) -> list[list[scripts.Token]]:
+        return list(scripts.statements_of(self._written, self._naming.name))
+
+    def _by_parsing(self, offset: int, table: Table) -> How | None:
         index = bisect_right(self._starts, offset) - 1
         if index < 0 or offset > self._tokens[index].end:
             return None if self._is_comment(index, offset) else "text"
@@ -116,7 +140,7 @@ class Script:
 def _is_written(table: exp.Table) -> bool:
     node = table.parent if isinstance(table.parent, exp.Schema) else table
     parent = node.parent
-    if isinstance(parent, (*_UPKEEP, exp.AlterRename, exp.Index)):
+    if isinstance(parent, (*_UPKEEP, exp.AlterRename, exp.Index, exp.Lock, exp.OnProperty)):
         return True
     if node.arg_key != "this" or table.args.get("joins"):
         return False

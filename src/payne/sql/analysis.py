@@ -2,31 +2,34 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 from sqlglot import exp
 
-from payne.sql import templates
-from payne.sql.ddl import DBT, Cursor, removals, settled
-from payne.sql.effects import Effect, Parts, Vocabulary
+from payne.sql import templates, unparsed
+from payne.sql.branches import variants
+from payne.sql.ddl import DBT, REMOVES, Cursor, hidden_removals, removals, settled
+from payne.sql.effects import READING, Effect, Parts, Vocabulary
 from payne.sql.homes import Homes, homes_after
-from payne.sql.masking import Model, masked, model_names
+from payne.sql.masking import Model, masked, model_names, without_placeholders
 from payne.sql.naming import Naming
 from payne.sql.parsing import MAX_CHARACTERS, visible_cte
-from payne.sql.scripts import ANY, Token, is_routine, statements_of, tokens_of
-
-_REMOVES = re.compile(
-    r"drop|truncate|rename|replace(?!\s*\()|alter|delete|overwrite|exchange|detach"
+from payne.sql.scripts import (
+    ANY,
+    Token,
+    is_routine,
+    statements_of,
+    tokens_of,
+    without_copied_rows,
 )
+
 _RUNS_TEXT = re.compile(r"\b(?:g?exec|execute|prepare|sp_executesql)\b")
 _TAKES_TEXT = re.compile(r"identifier|table|\w*query\w*|dblink\w*|openrowset|\w+_to_xml\w*")
-# These name a table without reading or removing it.
-_HARMLESS = re.compile(
-    r"(grant|revoke|deny|comment|analyze|vacuum|describe|desc|show|refresh|undrop|lock|use"
-    r"|(create|drop) (unique )?(\w*clustered )?index) "
-    r"|if (not )?object_id \( (n )?(, )?(n )?\) is (not )?null (begin )?$"
-)
+_TAKES_KEYS = re.compile(r"jsonb?_(build|extract|object|set)\w*|object_\w+|named_struct", re.I)
+# A partition, a database link or a table's own metadata: orders$files, fin.orders.history.
+_SUFFIX = re.compile(r"(?<=\w)[$@].*")
+_METADATA = ("history", "snapshots", "files", "manifests", "partitions", "changes", "refs")
 _UNDERSTOOD = (exp.Query, exp.DML, exp.Create, exp.Alter, exp.Copy, exp.Pivot, exp.Drop)
 
 
@@ -37,35 +40,41 @@ def analyse(
 
     What any of the dialects sees counts. A mention is cleared by one that can parse its statement.
     """
-    text = re.sub(r"\r\n?", "\n", text)
+    text = without_copied_rows(re.sub(r"\r\n?", "\n", text))
+    text = without_placeholders(text, vocabulary)
     is_template = templates.is_template(text)
-    found: dict[tuple[object, ...], Effect] = {}
-    cleared: set[tuple[Parts, int]] = set()
+    own = model_names(text, model)[-1] if model else ""
+    ways = variants(text) if is_template and vocabulary.might_be_in(text.casefold()) else [text]
+    found: dict[Effect, Effect] = {}
+    cleared: set[tuple[str, int]] = set()
     in_tags: list[Effect] = []
     for naming in namings:
-        script = _Script(text, naming, vocabulary, model_names(text, model)[-1] if model else "")
-        if is_template:
-            script.text, in_tags = masked(text, model or Model("", {}), naming, vocabulary)
-        for effect in script.effects():
-            # A USE may stand in a branch that is not taken.
-            effect = effect._replace(homes=()) if is_template else effect
-            found.setdefault(effect._replace(digest=""), effect)
+        script = _Script(naming, vocabulary, own)
+        for way in ways:
+            if is_template:
+                way, tagged = masked(way, model or Model("", {}), naming, vocabulary)
+                in_tags += tagged
+            for effect in script.effects(way):
+                # A USE may stand in a branch that is not taken.
+                effect = effect._replace(homes=()) if is_template else effect
+                found.setdefault(effect._replace(digest=""), effect)
         cleared |= script.cleared - script.doubted
-    kept = (e for e in found.values() if e.verb != "mention" or (e.name, e.line) not in cleared)
-    return sorted([*kept, *in_tags], key=lambda effect: effect.line)
+    kept = (e for e in found.values() if e.verb != "mention" or _place(e) not in cleared)
+    return sorted([*kept, *dict.fromkeys(in_tags)], key=lambda effect: effect.line)
 
 
 class _Script:
-    def __init__(self, text: str, naming: Naming, vocabulary: Vocabulary, model: str) -> None:
-        self.text, self.naming, self.vocabulary, self.model = text, naming, vocabulary, model
-        self.runs_text = bool(_RUNS_TEXT.search(text.casefold()))
-        self.cleared: set[tuple[Parts, int]] = set()
-        self.doubted: set[tuple[Parts, int]] = set()
+    def __init__(self, naming: Naming, vocabulary: Vocabulary, model: str) -> None:
+        self.naming, self.vocabulary, self.model = naming, vocabulary, model
+        self.text, self.runs_text = "", False
+        self.cleared: set[tuple[str, int]] = set()
+        self.doubted: set[tuple[str, int]] = set()
 
-    def effects(self) -> Iterator[Effect]:
-        folded = self.text.casefold().replace(ANY, " ")
-        if not (_REMOVES.search(folded) or self.vocabulary.might_be_in(folded)):
+    def effects(self, text: str) -> Iterator[Effect]:
+        folded = text.casefold().replace(ANY, " ")
+        if not (REMOVES.search(folded) or self.vocabulary.might_be_in(folded)):
             return
+        self.text, self.runs_text = text, bool(_RUNS_TEXT.search(folded))
         homes: Homes = ()
         for statement in statements_of(self.text, self.naming.name):
             if found := list(self._statement(statement)):
@@ -81,25 +90,26 @@ class _Script:
         removed = removals(cursor)
         yield from removed
         rest = tokens[cursor.at :]
-        shape = "".join(f"{token.keyword} " for token in tokens[:14] if token.keyword)
-        whole = not any(token.kind == "broken" for token in tokens)
-        harmless = _HARMLESS.match(shape) and not any(t.keyword == "from" for t in tokens[1:])
-        if not rest or (whole and (harmless or shape.startswith("revoke "))):
-            self.cleared.update((each.name, each.line) for each in self._mentions(tokens))
+        if not rest or unparsed.is_upkeep(tokens):
+            self.cleared.update(_place(each) for each in self._mentions(tokens))
             return
         mentions, hidden = list(self._mentions(rest)), list(self._hidden(rest))
         through_dbt = list(self._dbt_reads(rest))
         if not (mentions or hidden or through_dbt):
             return
+        whole = not any(token.kind == "broken" for token in tokens)
         tree = self._parsed(tokens) if whole and not is_routine(tokens) else None
         if tree is None:
             yield from through_dbt
-            doubts = [*mentions, *hidden]
+            innocent = {*unparsed.subject(tokens), *(t for t, _ in unparsed.bound_to_ctes(tokens))}
+            doubts = [*self._mentions(rest, innocent), *hidden]
         else:
             yield from self._reads(tree, tokens)
-            self.cleared.update((each.name, each.line) for each in mentions)
+            if not removed and _overwrites(tree) and (written := _written(tree)):
+                yield Effect("replace", _name(written), tokens[0].line)
+            self.cleared.update(_place(each) for each in mentions)
             doubts = list(self._in_strings(tree, tokens))
-        self.doubted.update((each.name, each.line) for each in doubts)
+        self.doubted.update(_place(each) for each in doubts)
         yield from doubts
 
     def _inner(self, tokens: list[Token]) -> Iterator[Token]:
@@ -110,17 +120,22 @@ class _Script:
             else:
                 yield token
 
-    def _mentions(self, tokens: list[Token]) -> Iterator[Effect]:
+    def _mentions(self, tokens: list[Token], innocent: Container[Token] = ()) -> Iterator[Effect]:
         inner = list(self._inner(tokens))
         texts = [re.sub(rf"{ANY}|\\[nrt]", " ", token.text) for token in inner]
         if not self.vocabulary.might_be_in(" ".join(texts)):
             return
         for index, token in enumerate(inner):
-            before = (each.keyword for each in inner[max(index - 4, 0) : index])
-            if token.kind == "quoted" and DBT in before:
+            if token in innocent or _is_through_dbt(inner, index):
                 continue
             for name, lines in self.vocabulary.find(texts[index]):
-                yield Effect("mention", (name,), token.line + lines)
+                is_whole = token.kind in ("word", "quoted") and token.text == name
+                homes = unparsed.qualifiers(inner, index) if is_whole else ()
+                # In orders.id it is an alias or a schema. A table is named elsewhere too.
+                if is_whole and _leads_a_name(inner, index):
+                    continue
+                context = _context(inner, index, len(homes))
+                yield Effect("mention", (*homes, name), token.line + lines, context=context)
 
     def _dbt_reads(self, tokens: list[Token]) -> Iterator[Effect]:
         for index, token in enumerate(tokens):
@@ -130,16 +145,7 @@ class _Script:
                     yield Effect("read", name, token.line, target=(self.model,))
 
     def _hidden(self, tokens: list[Token]) -> Iterator[Effect]:
-        """Removals inside strings and blocks, which need not name the table that they take."""
-        flat: list[Token] = []
-        for token in self._inner(tokens):
-            if token.kind != "string":
-                flat.append(token)
-            elif _REMOVES.search(token.text):
-                flat += tokens_of(token.text + "\n;", self.naming.name, token.line)
-        for index, token in enumerate(flat):
-            if token.keyword in ("drop", "alter", "create", "truncate"):
-                yield from (each._replace(hidden=True) for each in removals(Cursor(flat, index)))
+        return hidden_removals(list(self._inner(tokens)), self.naming.name)
 
     def _parsed(self, tokens: list[Token]) -> exp.Expr | None:
         sql = self.text[tokens[0].start : tokens[-1].end]
@@ -163,8 +169,8 @@ class _Script:
         written = _written(tree)
         target = _name(written) if written else (self.model,)
         for table in tree.find_all(exp.Table, bfs=False):
-            name = _name(table)
-            if table is written or not name or not self.vocabulary.might_be_in(name[-1]):
+            name = self._table_read(_name(table))
+            if table is written or not name or table.find_ancestor(exp.Lock):
                 continue
             is_short = len(table.parts) == 1
             if is_short and visible_cte(table, self.naming.fold(table.this), self.naming):
@@ -173,6 +179,14 @@ class _Script:
             # The part that stood for dbt is no qualifier of the author's.
             name = name[1:] if table.parts[0].name == DBT else name
             yield Effect("read", name, line, target=target)
+
+    def _table_read(self, name: Parts) -> Parts:
+        """Nothing, unless it is of interest."""
+        if len(name) > 2 and name[-1] in _METADATA and name[-1] not in self.vocabulary:
+            name = name[:-1]
+        if name and name[-1] not in self.vocabulary:
+            name = (*name[:-1], _SUFFIX.sub("", name[-1]))
+        return name if name and name[-1] in self.vocabulary else ()
 
     def _in_strings(self, tree: exp.Expr, tokens: list[Token]) -> Iterator[Effect]:
         """A string is data, unless something may run it or take it for a name."""
@@ -185,6 +199,7 @@ class _Script:
             for call in tree.find_all(exp.Anonymous, exp.Table, exp.TableFromRows)
             for literal in call.find_all(exp.Literal)
             if not isinstance(call, exp.Table) or literal.parent is call
+            if not (isinstance(call, exp.Anonymous) and _TAKES_KEYS.fullmatch(call.name))
         }
         strings = [
             token
@@ -194,6 +209,36 @@ class _Script:
         ]
         yield from self._mentions(strings)
         yield from self._hidden(strings)
+
+
+def _place(mention: Effect) -> tuple[str, int]:
+    """Without qualifiers, which dialects read differently."""
+    return mention.name[-1], mention.line
+
+
+def _is_through_dbt(tokens: list[Token], index: int) -> bool:
+    while index >= 2 and tokens[index].kind == "quoted" and tokens[index - 1].keyword == ".":
+        index -= 2
+    return tokens[index].keyword == DBT
+
+
+def _leads_a_name(tokens: list[Token], index: int) -> bool:
+    before, after = tokens[max(index - 1, 0)], tokens[min(index + 1, len(tokens) - 1)]
+    return after.keyword == "." and before.keyword != "."
+
+
+def _context(tokens: list[Token], index: int, qualifiers: int) -> str:
+    start = index - 2 * qualifiers
+    before = [token.text for token in tokens[max(start - 2, 0) : start]]
+    if before[-1:] in (["from"], ["join"]) and before[0] != "delete":
+        return READING
+    return " ".join([*before, tokens[index].text])
+
+
+def _overwrites(tree: exp.Expr) -> bool:
+    """INSERT OVERWRITE after a WITH, where it does not begin its statement."""
+    overwrites = isinstance(tree, exp.Insert) and tree.args.get("overwrite")
+    return bool(overwrites) and not tree.find(exp.Partition)
 
 
 def _written(tree: exp.Expr) -> exp.Table | None:

@@ -4,13 +4,16 @@ sqlglot falls back to an opaque command on many of them, and on different ones i
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from payne.sql.effects import Effect, Parts, Scope, Verb
 from payne.sql.scripts import ANY, Token, tokens_of
 
 # Leads a name that a dbt ref() or source() stood for.
 DBT = "payne_dbt"
+REMOVES = re.compile(
+    r"drop|truncate|rename|replace(?!\s*\()|alter|delete|overwrite|exchange|detach"
+)
 
 _TEMPLATED = re.compile(rf"{ANY}|^{DBT}$|[$%&@{{}}<>]")
 _MODIFIERS = {
@@ -27,6 +30,8 @@ _OPTIONS = {
     *("cascade", "restrict", "purge", "constraints", "sync", "no", "delay", "force", "permanently"),
     *("restart", "continue", "identity", "drop", "reuse", "storage", "immediate", "end"),
 }
+_EMPTIES = re.compile(r"(truncate|switch|drop (if exists )?partition)\b")
+_EVERY_ROW = re.compile(r"(as )?(\w+ )?(where (\( )?(true|1|1 = 1) (\) )?)?(returning [\w*,. ]+)?")
 
 
 class Cursor:
@@ -103,6 +108,19 @@ def removals(cursor: Cursor) -> list[Effect]:
     return found
 
 
+def hidden_removals(tokens: list[Token], dialect: str) -> Iterator[Effect]:
+    """Those inside strings and blocks, which need not name the table that they take."""
+    flat: list[Token] = []
+    for token in tokens:
+        if token.kind != "string":
+            flat.append(token)
+        elif REMOVES.search(token.text):
+            flat += tokens_of(token.text + "\n;", dialect, token.line)
+    for index, token in enumerate(flat):
+        if token.keyword in ("drop", "alter", "create", "truncate", "delete"):
+            yield from (each._replace(hidden=True) for each in removals(Cursor(flat, index)))
+
+
 def _listed(cursor: Cursor, verb: Verb, scope: Scope) -> list[Effect]:
     names = [(cursor.next.line, cursor.name())]
     while cursor.take(","):
@@ -128,10 +146,13 @@ def _truncate(cursor: Cursor) -> list[Effect]:
 
 
 def _delete(cursor: Cursor) -> list[Effect]:
-    cursor.take("from")
+    # MySQL's options, or the alias in DELETE o FROM orders o.
+    if "from" in (ahead := cursor.rest()[:4]):
+        skipped = ahead[: ahead.index("from")]
+        cursor.at += len(skipped) + 1 if all(map(str.isidentifier, skipped)) else 0
     line, name = cursor.next.line, cursor.name()
     rest = cursor.rest()
-    if rest not in ([], ["where", "true"], ["where", "1", "=", "1"]):
+    if not _EVERY_ROW.fullmatch("".join(f"{word or '_'} " for word in rest)):
         return []
     cursor.at += len(rest)
     return [Effect("truncate", name, line)]
@@ -207,7 +228,7 @@ def _alter(cursor: Cursor) -> list[Effect]:
     if cursor.next.keyword == "as":
         return [Effect("replace", name, line, scope)]
     rest = cursor.rest()
-    if rest[:1] in (["truncate"], ["switch"]) or rest[:2] == ["drop", "partition"]:
+    if _EMPTIES.match(" ".join(rest[:4])):
         return [Effect("truncate", name, line, scope)]
     # MySQL takes a list of changes, and a rename needs no TO.
     start = cursor.at

@@ -9,6 +9,8 @@ Parts = tuple[str, ...]
 # `alter` is a DROP COLUMN with CASCADE, which takes views with it.
 Verb = Literal["drop", "rename", "replace", "truncate", "alter", "delete_model", "read", "mention"]
 Scope = Literal["table", "schema", "database"]
+# The context of a mention that follows FROM or JOIN.
+READING = "<reading>"
 
 _WORD = re.compile(r"\w+")
 
@@ -29,6 +31,8 @@ class Effect(NamedTuple):
     homes: tuple[tuple[str, str], ...] = ()
     # The same for two statements that differ only in layout, case and comments.
     digest: str = ""
+    # The words that lead up to a mention, which outlast an edit elsewhere in its statement.
+    context: str = ""
 
     def spellings(self, name: Parts) -> list[Parts]:
         """All that a name in this statement may stand for."""
@@ -48,13 +52,20 @@ def shown(name: Parts) -> str:
     return ".".join(name).lstrip(".") or "a computed name"
 
 
+def _longest_word(name: str) -> str:
+    return max(_WORD.findall(name), key=len, default="")
+
+
 class Vocabulary:
     """Finds whole table names in text, in time that does not grow with their number."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._by_word: dict[str, set[str]] = {}
         for name in filter(None, names):
-            self._by_word.setdefault(max(_WORD.findall(name), key=len, default=""), set()).add(name)
+            self._by_word.setdefault(_longest_word(name), set()).add(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._by_word.get(_longest_word(name), ())
 
     def might_be_in(self, text: str) -> bool:
         return "" in self._by_word or not self._by_word.keys().isdisjoint(_WORD.findall(text))

@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from payne.sql import templates
-from payne.sql.ddl import DBT
+from payne.sql.ddl import DBT, hidden_removals
 from payne.sql.effects import Effect, Parts, Vocabulary
 from payne.sql.naming import Naming
-from payne.sql.scripts import ANY
+from payne.sql.scripts import ANY, Token
 
-_TAG = re.compile(r"\{#.*?#\}|\{\{(?:[^{}]|\{[^{}]*\})*+\}\}|\{\{.*?\}\}|\{%.*?%\}", re.S)
-_CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
 _ALIAS = re.compile(r"""\{\{-?\s*config\s*\(.*?\balias\s*=\s*['"]([^'"]+)['"]""", re.S)
 _STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
+_COLUMN = re.compile(r"\A\w+\.(?=\w+\Z)")
+# What Flyway, Liquibase, sqlcmd, SnowSQL, Snowflake's CLI and Python's format() fill in.
+_PLACEHOLDER = re.compile(
+    r"(?<!\$)[$&]\{[\w:.-]+\}|\$\(\w+\)|<%[ \w.]+%>|(?<![{$])\{\w+\}(?=[\w.])"
+)
 
 
 class Model(NamedTuple):
@@ -28,6 +31,13 @@ class Model(NamedTuple):
 def model_names(text: str, model: Model) -> list[str]:
     """The table that a model builds comes last."""
     return [model.name, *(alias.casefold() for alias in _ALIAS.findall(text)[:1])]
+
+
+def without_placeholders(text: str, vocabulary: Vocabulary) -> str:
+    """One that is called like a table stays, and so counts as a mention."""
+    return _PLACEHOLDER.sub(
+        lambda each: each[0] if vocabulary.might_be_in(each[0].casefold()) else ANY, text
+    )
 
 
 def masked(
@@ -55,13 +65,20 @@ def masked(
             at = line + tag.count("\n", 0, call.start)
             found.append(Effect("read", table_of(call), at, target=(own,), digest=digest))
             rest = rest.replace(tag[call.start : call.end], "")
-        is_config = _CONFIG.match(tag)
+        is_config = templates.CONFIG.match(tag)
         if not is_config or "hook" in tag or "sql_header" in tag:
-            strings = " ".join(_STRING.findall(re.sub(r"alias\s*=\s*\S+", "", rest))).casefold()
-            found.extend(
-                Effect("mention", (name,), line, digest=digest)
-                for name, _ in vocabulary.find(strings)
-            )
+            rest = re.sub(r"alias\s*=\s*\S+", "", rest)
+            rest = templates.LABELS.sub("", rest) if is_config else rest
+            for string in (each[1:-1].casefold() for each in _STRING.findall(rest)):
+                # 'orders.id' is a column.
+                named = vocabulary.find(_COLUMN.sub("", string))
+                found.extend(
+                    Effect("mention", (name,), line, digest=digest, context=string)
+                    for name, _ in named
+                )
+                run = Token("string", templates.TAG.sub(ANY, string), 0, 0, line)
+                hidden = hidden_removals([run], naming.name)
+                found.extend(each._replace(digest=digest) for each in hidden)
         return (ANY if tag.startswith("{{") and not is_config else " ") + line_ends
 
-    return _TAG.sub(mask, text), found
+    return templates.TAG.sub(mask, text), found

@@ -15,6 +15,7 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 KNOWN_DIALECTS = sorted({name.lower() for name in DIALECTS} - {"dax", "prql", "tableau"})
 POSTGRES_FAMILY = ("postgres", "redshift", "materialize", "risingwave")
 MYSQL_FAMILY = ("mysql", "doris", "starrocks", "singlestore")
+TWO_LEVELS = (*MYSQL_FAMILY, "hive", "athena", "clickhouse", "oracle", "teradata", "exasol")
 
 _OTHER_NAMES = {
     "postgresql": "postgres",
@@ -53,6 +54,20 @@ def dialect_named(name: str) -> str | None:
 
 def split(table: str) -> tuple[str, ...]:
     return tuple("".join(groups) for groups in _PART.findall(table))
+
+
+def own_parts(parts: tuple[str, ...], dialect: str | None) -> tuple[str, ...]:
+    """A catalog's name without its platform instance, where code may put a catalog instead."""
+    return parts[-2 if dialect in (*TWO_LEVELS, "spark", "sqlite") else -3 :]
+
+
+def wildcards(table: str, dialect: str | None) -> list[str]:
+    """How BigQuery reads a table along with its date shards, or a shard with the others."""
+    if dialect != "bigquery":
+        return []
+    base = re.sub(r"_?\d{8}\Z", "", table) or table
+    spelled = table if base != table else f"{table}_"
+    return [f"{spelled[:end]}*" for end in range(len(base), len(spelled) + 1)]
 
 
 class Naming:

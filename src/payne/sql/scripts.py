@@ -21,6 +21,9 @@ _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _ROUTINES = {"procedure", "proc", "function", "trigger", "event", "task", "package", "macro"}
 _OBJECTS = {"table", "view", "materialized", "schema", "database"}
 _NOT_BLOCKS = {"if", "loop", "while", "for", "repeat"}
+_COPIED_ROWS = re.compile(
+    r"^(\\?copy\b[^;\n]*\bfrom\s+stdin\b[^;\n]*;)(.*?^\\\.$)", re.I | re.M | re.S
+)
 
 
 class Token(NamedTuple):
@@ -46,7 +49,8 @@ def _pattern(dialect: str) -> re.Pattern[str]:
     strings = [escaped("'") if backslashes else plain("'")]
     quoted = [escaped('"') if backslashes and dialect != "snowflake" else plain('"')]
     quoted.append(escaped("`") if dialect in _BACKSLASH_IN_NAMES else plain("`"))
-    batches = [r"^[ \t]*go(?:[ \t]+\d+)?[ \t]*$"]
+    # Liquibase and Databricks notebooks end a statement with a comment.
+    batches = [r"^[ \t]*go(?:[ \t]+\d+)?[ \t]*$", r"^--[ \t]*(?:changeset |command -{5})[^\n]*"]
     skipped = [r"[^\S\n]+|\n|\ufeff"]
     if dialect in (*MYSQL_FAMILY, "bigquery", "clickhouse"):
         comments.append("#")
@@ -66,6 +70,7 @@ def _pattern(dialect: str) -> re.Pattern[str]:
         quoted.append(r"\[(?:[^\]]|\]\])*+\]")
     if dialect in ("oracle", "exasol"):
         batches.append(r"^[ \t]*/[ \t]*$")
+        comments.append(r"^(?:rem|prompt)[ \t]")
     kinds = {
         "batch": "|".join(batches),
         "skip": "|".join([*skipped, *(rf"{each}[^\r\n]*" for each in comments)]),
@@ -80,6 +85,18 @@ def _pattern(dialect: str) -> re.Pattern[str]:
         "symbol": ".",
     }
     return re.compile("|".join(f"(?P<{k}>{v})" for k, v in kinds.items()), re.S | re.M | re.I)
+
+
+def blank(text: str) -> str:
+    """Spaces in its place, so that offsets and lines hold."""
+    return re.sub(r"[^\r\n]", " ", text)
+
+
+def without_copied_rows(text: str) -> str:
+    """The rows in a PostgreSQL dump are not SQL, and a quote in them would swallow what is."""
+    return (
+        _COPIED_ROWS.sub(lambda rows: rows[1] + blank(rows[2]), text) if "\n\\." in text else text
+    )
 
 
 def tokens_of(text: str, dialect: str, line: int = 1) -> Iterator[Token]:

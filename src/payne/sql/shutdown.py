@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from payne.sql.naming import MYSQL_FAMILY, POSTGRES_FAMILY, Naming
+from payne.sql.naming import MYSQL_FAMILY, POSTGRES_FAMILY, TWO_LEVELS, Naming
 from payne.sql.scripts import SQL_SERVER
 
-_TWO_LEVELS = (*MYSQL_FAMILY, "hive", "athena", "clickhouse", "oracle", "teradata", "exasol")
 # These take a bare new name. In the others, a bare name moves the table to the current schema.
 _BARE_NEW_NAME = (*POSTGRES_FAMILY, "duckdb", "bigquery", "sqlite", "oracle")
 _RENAME_STATEMENT = (*MYSQL_FAMILY, "clickhouse", "teradata", "exasol")
@@ -14,7 +13,7 @@ _BACKTICKS = (*MYSQL_FAMILY, "hive", "athena", "spark", "spark2", "databricks", 
 
 def levels(naming: Naming) -> int:
     """How many parts a table's full name has."""
-    return 1 if naming.name == "sqlite" else 2 if naming.name in _TWO_LEVELS else 3
+    return 1 if naming.name == "sqlite" else 2 if naming.name in TWO_LEVELS else 3
 
 
 class Relation(NamedTuple):

@@ -7,16 +7,22 @@ from payne.sql import isolated
 from payne.sql.isolated.jinja import NAME_EDGE, NAME_GAP
 from payne.sql.model import UnsupportedError
 from payne.sql.parsing import REF_SCHEMA, InvalidError
+from payne.sql.scripts import blank
 from payne.sql.tables import Table, Tables, same_ending
 from payne.text import one_line
 
 _WITH_DICTS = r"\{\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}\}"
-_TAG = re.compile(rf"\{{#.*?#\}}|{_WITH_DICTS}|\{{\{{.*?\}}\}}|\{{%.*?%\}}", re.S)
+TAG = re.compile(rf"\{{#.*?#\}}|{_WITH_DICTS}|\{{\{{.*?\}}\}}|\{{%.*?%\}}", re.S)
 _SURELY_DBT = re.compile(r"\{\{-?\s*(ref|source|config|var|env_var)\s*\(")
 _OPENER = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/|(\{[{%#])", re.S)
 _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
 _ARGUMENT = re.compile(r"""\s*(?:(\w+)\s*=\s*)?(?:(['"])([^'"]*)\2|(\d+))\s*(?:,|\Z)\s*""")
-_CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
+CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
+# Arguments of config() that hold a label or a column, and never a table.
+LABELS = re.compile(
+    r"""\b(?:tags|group|schema|database|unique_key|cluster_by|sort|dist|description)\s*=\s*"""
+    r"""(?:\[[^\]]*\]|'[^']*'|"[^"]*")"""
+)
 _VARIABLE = re.compile(r"\b(?:env_)?var\s*\([^()]*\)")
 _NEXT_MASKED = re.compile(r"(?>\s|--[^\n]*|/\*.*?\*/)*+(j+)", re.S)
 _RENDERED_NAME = re.compile(f"{NAME_EDGE}(.*?){NAME_EDGE}", re.S)
@@ -40,7 +46,7 @@ def is_template(text: str) -> bool:
 
 def calls(text: str) -> list[Call]:
     found = []
-    for tag in _TAG.finditer(text):
+    for tag in TAG.finditer(text):
         if not tag[0].startswith("{#"):
             for match in _CALL.finditer(text, tag.start(), tag.end()):
                 alone = tag[0].startswith("{{") and tag[0].strip("{}-+ \t\r\n") == match[0]
@@ -105,8 +111,8 @@ def is_plain(text: str) -> bool:
     """True if the template holds nothing but table calls, config() and comments."""
     own = {call.tag for call in calls(text)}
     return all(
-        tag.span() in own or tag[0].startswith("{#") or _CONFIG.match(tag[0])
-        for tag in _TAG.finditer(text)
+        tag.span() in own or tag[0].startswith("{#") or CONFIG.match(tag[0])
+        for tag in TAG.finditer(text)
     )
 
 
@@ -117,11 +123,11 @@ def masked(text: str, tables: Tables) -> str:
     def mask(tag: re.Match[str]) -> str:
         if tag.span() in by_tag:
             return _spelled(by_tag[tag.span()].parts, tables).ljust(len(tag[0]))
-        if tag[0].startswith("{{") and not _CONFIG.match(tag[0]):
+        if tag[0].startswith("{{") and not CONFIG.match(tag[0]):
             return "j" * len(tag[0])
-        return re.sub(r"[^\r\n]", " ", tag[0])
+        return blank(tag[0])
 
-    return _TAG.sub(mask, text)
+    return TAG.sub(mask, text)
 
 
 def without_tags_after_calls(mask: str, text: str) -> str:
@@ -154,6 +160,6 @@ def retargeted(text: str, call: Call, tables: Tables) -> str:
 
 def settings(text: str) -> list[str]:
     """The config() and var() calls, which decide more than one rendering can show."""
-    tags = [tag[0] for tag in _TAG.finditer(text) if not tag[0].startswith("{#")]
-    found = [tag for tag in tags if _CONFIG.match(tag)] + _VARIABLE.findall(" ".join(tags))
+    tags = [tag[0] for tag in TAG.finditer(text) if not tag[0].startswith("{#")]
+    found = [tag for tag in tags if CONFIG.match(tag)] + _VARIABLE.findall(" ".join(tags))
     return sorted({"".join(each.replace('"', "'").split()) for each in found})

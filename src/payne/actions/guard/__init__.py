@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from payne.actions.guard.changes import Use, new_uses
+from payne.actions.guard.changes import Removed, Use, new_uses, without_redefinitions
 from payne.actions.guard.files import Source, Sources, collect
 from payne.actions.guard.findings import judge
 from payne.actions.guard.names import GatedNames, parts_of, reaches
@@ -57,6 +57,12 @@ def guard(
     findings, allowed = judge(uses, taken, datasets, clearances, strict)
 
     warnings = [] if names.datasets else [NO_GATES]
+    warnings += dict.fromkeys(
+        f"{source.shown}:{effect.line} drops a {effect.scope} whose name is computed, so the "
+        "guard cannot tell if it is gated. --strict fails it."
+        for source, effect, _ in uses
+        if effect.verb == "drop" and not effect.name[-1] and not strict
+    )
     if not (sources.current or sources.earlier):
         warnings.append("No SQL file was found under the given paths.")
     return GuardReport(
@@ -88,7 +94,8 @@ def _uses_to_judge(sources: Sources, names: GatedNames, namings: list[Naming]) -
     if baseline is None:
         return list(_uses(current, names))
     changed = [each for each in current if not baseline.is_unchanged(each[0].path)]
-    earlier = list(_uses(analysed(sources.earlier), names))
+    earlier = analysed(sources.earlier)
+    before = [*earlier, *(each for each in current if baseline.is_unchanged(each[0].path))]
     deleted = [
         (each, [Effect("delete_model", (model_names(each.text, each.model)[-1],), 1)])
         for each in sources.deleted_models
@@ -96,7 +103,18 @@ def _uses_to_judge(sources: Sources, names: GatedNames, namings: list[Naming]) -
     ]
     built = {model_names(s.text, s.model)[-1] for s, _ in changed if s.model}
     gone = [use for use in _uses(deleted, names) if use.effect.name[-1] not in built]
-    return new_uses(list(_uses(changed, names)), earlier, baseline.moved) + gone
+    new = new_uses(list(_uses(changed, names)), list(_uses(earlier, names)), baseline.moved)
+    standing = list(_uses(before, names))
+    return without_redefinitions(new, standing, _removed(before), _removed(changed)) + gone
+
+
+def _removed(analysed: Analysed) -> Removed:
+    return {
+        (effect.name, source.path)
+        for source, effects in analysed
+        for effect in effects
+        if effect.verb in ("drop", "replace")
+    }
 
 
 def _uses(analysed: Analysed, names: GatedNames) -> Iterator[Use]:
@@ -108,7 +126,7 @@ def _uses(analysed: Analysed, names: GatedNames) -> Iterator[Use]:
             if not gates and (effect.cascade or effect.verb in ("drop", "delete_model")):
                 yield Use(source, effect, None)
             for gate in gates:
-                key = (gate, effect.verb, effect.digest)
+                key = (gate, effect.verb, effect.digest, effect.context)
                 if not (key in seen or _is_innocent(effect, gate, names)):
                     if effect.verb in ("read", "mention"):
                         seen.add(key)
@@ -118,8 +136,8 @@ def _uses(analysed: Analysed, names: GatedNames) -> Iterator[Use]:
 def _is_innocent(effect: Effect, gate: str, names: GatedNames) -> bool:
     to_own_name = names.is_own_name(effect, effect.target, gate)
     if effect.verb == "read":
-        # The dataset's definition or writer. A shorter name may be a copy in another schema.
-        return to_own_name and len(effect.target) >= len(effect.name)
+        # The dataset's definition or writer. A vaguer name may be a copy in another schema.
+        return to_own_name and sum(map(bool, effect.target)) >= sum(map(bool, effect.name))
     # Undoing a brownout.
     is_rename = effect.verb == "rename" and effect.scope == "table"
     return is_rename and to_own_name and not names.is_own_name(effect, effect.name, gate)

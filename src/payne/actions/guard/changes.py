@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from payne.actions.guard.files import Source
-from payne.sql.effects import Effect
+from payne.sql.effects import READING, Effect, Parts, may_be
+
+# What is dropped or replaced, and in which file.
+Removed = set[tuple[Parts, Path]]
 
 
 class Use(NamedTuple):
@@ -34,12 +37,46 @@ def new_uses(
         return use.effect.target if use.effect.verb == "read" and any(use.effect.target) else None
 
     def same_file(use: Use) -> Hashable:
-        return moved.get(use.source.path, use.source.path) if use.effect.verb == "read" else None
+        reads = use.effect.verb == "read" or use.effect.context == READING
+        return moved.get(use.source.path, use.source.path) if reads else None
+
+    def same_context(use: Use) -> Hashable:
+        if use.effect.verb != "mention":
+            return None
+        path = use.source.path
+        may_move = use.effect.digest not in removing
+        return moved.get(path, path) if may_move else path, use.effect.context
 
     left, spare = list(current), list(earlier)
-    for key in (unchanged, same_statement, same_reader, same_file):
+    for key in (unchanged, same_statement, same_reader, same_file, same_context):
         left, spare = _unpaired(left, spare, key)
-    return left
+    # A model or view that already read the table may name it once more.
+    new = set(map(id, left))
+    old = {(u.gate, u.source.path, same_reader(u)) for u in current if id(u) not in new}
+    return [
+        use
+        for use in left
+        if not same_reader(use) or (use.gate, use.source.path, same_reader(use)) not in old
+    ]
+
+
+def without_redefinitions(
+    new: Sequence[Use], earlier: Sequence[Use], removed_earlier: Removed, removed_now: Removed
+) -> list[Use]:
+    """A migration cannot be edited, so a view that already reads is changed in a new file."""
+    readers: dict[tuple[str | None, Parts], set[Path]] = {}
+    for use in earlier:
+        if use.effect.verb == "read" and any(use.effect.target):
+            readers.setdefault((use.gate, use.effect.target), set()).add(use.source.path)
+
+    def is_redefinition(use: Use) -> bool:
+        view = use.effect.target
+        files = readers.get((use.gate, view)) if use.effect.verb == "read" else None
+        # If any file dropped the view or moved it off the table, this one may bring it back.
+        ended = {path for name, path in removed_earlier if may_be(name, view)} if files else set()
+        return bool(files and ended <= files and (view, use.source.path) in removed_now)
+
+    return [use for use in new if not is_redefinition(use)]
 
 
 def _unpaired(

@@ -1,7 +1,6 @@
 """What the guard takes from a dbt project: which files are models, and what sources stand for."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,10 @@ from typing import Any
 import yaml
 
 from payne.actions.guard.git import Baseline
+from payne.codesearch.contents import decoded
+from payne.codesearch.dbt import PROJECT_FILE, Properties
 from payne.sql.effects import Parts
 from payne.sql.masking import Model
-
-PROJECT_FILE = "dbt_project.yml"
 
 _DBT_CALL = re.compile(r"\{\{-?\s*(ref|source|config)\s*\(")
 _NOT_MODELS = {"macros", "tests", "analyses"}
@@ -69,27 +68,26 @@ def _model_folders(root: Path) -> tuple[Path, ...]:
 def _sources(folders: tuple[Path, ...]) -> dict[Parts, Parts]:
     found: dict[Parts, Parts] = {}
     for file in (each for folder in folders for each in folder.rglob("*.y*ml")):
-        for source in _named(_mapping_in(file, "sources:").get("sources")):
-            schema = str(source.get("schema", source["name"])).casefold()
-            for table in _named(source.get("tables")):
-                name = str(table.get("identifier", table["name"])).casefold()
-                key = (str(source["name"]).casefold(), str(table["name"]).casefold())
-                if "{" not in name:
-                    found[key] = (name,) if "{" in schema else (schema, name)
+        if "sources:" not in (text := _text_of(file)):
+            continue
+        for source, name, (database, schema), table in Properties(text, True).sources():
+            known = (database, schema, table) if schema else (table,)
+            if table:
+                found[source.casefold(), name.casefold()] = tuple(p.casefold() for p in known if p)
     return found
 
 
-def _named(items: object) -> Iterator[dict[str, Any]]:
-    for item in items if isinstance(items, list) else ():
-        if isinstance(item, dict) and "name" in item:
-            yield item
-
-
-def _mapping_in(file: Path, if_it_holds: str = "") -> dict[str, Any]:
-    """Nothing if it cannot be read. A source() then matches by its table's name alone."""
+def _mapping_in(file: Path) -> dict[str, Any]:
     try:
-        data = file.read_bytes()
-        document = yaml.safe_load(data) if if_it_holds.encode() in data else None
-    except (OSError, ValueError, yaml.YAMLError):
+        document = yaml.safe_load(_text_of(file))
+    except (ValueError, yaml.YAMLError):
         return {}
     return document if isinstance(document, dict) else {}
+
+
+def _text_of(file: Path) -> str:
+    """Nothing if it cannot be read. A source() then matches by its table's name alone."""
+    try:
+        return decoded(file.read_bytes())
+    except OSError:
+        return ""

@@ -1,20 +1,22 @@
 """The SQL files that the guard looks at, now and at the baseline."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from payne.actions.guard.dbt import PROJECT_FILE, Projects
+from payne.actions.guard.dbt import Projects
 from payne.actions.guard.git import Baseline
 from payne.actions.textfiles import MAX_BYTES, read_bytes
+from payne.codesearch.contents import decoded, is_sql
+from payne.codesearch.dbt import PROJECT_FILE
 from payne.errors import PayneError
+from payne.sql import migrations
 from payne.sql.masking import Model
 
-_SQL_FILE = re.compile(r".*\.(sql|ddl|hql|psql|pgsql|tsql|bq|sqlx|sql\.(j2|jinja2?))", re.I | re.S)
 _NOT_SOURCE = {".git", "node_modules"}
-_DBT_OUTPUT = {"target", "dbt_packages"}
+_DBT_OUTPUT = {"target", "dbt_packages", "dbt_internal_packages"}
+_MIGRATION_FOLDERS = {"migrations", "versions"}
 
 
 class Source(NamedTuple):
@@ -47,16 +49,25 @@ def collect(paths: Sequence[Path], since: str | None, tracked_only: bool) -> Sou
     for given, root in zip(paths, roots, strict=True):
         if not root.exists() and not (baseline and baseline.held(root)):
             raise PayneError(f"{given} does not exist. Check the path.")
-        found = _walk(root, set()) if root.is_dir() else [root] if root.exists() else []
-        files |= dict.fromkeys(found)
+        if root.is_dir():
+            # Build output is no change, unless it is what was asked for.
+            ignored = baseline.ignored if baseline else set()
+            asked_for = not ignored.isdisjoint((root, *root.parents))
+            files |= dict.fromkeys(_walk(root, set(), () if asked_for else ignored))
+        elif root.exists():
+            files[root] = None
     if baseline and tracked_only:
         files = {path: None for path in files if path in baseline.tracked}
+    if baseline:
+        # A dump that was there before must not stop every later change.
+        files = {p: None for p in files if not (baseline.is_unchanged(p) and _is_too_large(p))}
     projects = Projects(baseline)
-    current = [_source(path, read_bytes(path, MAX_BYTES), projects) for path in files]
+    current = [_source(p, read_bytes(p, MAX_BYTES), projects, p in roots) for p in files]
     if baseline is None:
         return Sources(current)
-    changed = sorted(p for p in baseline.changed if p in files or _SQL_FILE.fullmatch(p.name))
-    earlier = [_source(p, data, projects) for p, data in baseline.contents(changed).items()]
+    changed = sorted(p for p in baseline.changed if p in files or _may_hold_sql(p))
+    before = baseline.contents(changed)
+    earlier = [_source(path, data, projects, path in roots) for path, data in before.items()]
     deleted = [
         each
         for each in earlier
@@ -67,7 +78,16 @@ def collect(paths: Sequence[Path], since: str | None, tracked_only: bool) -> Sou
     return Sources(current, baseline, earlier, deleted)
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _may_hold_sql(path: Path) -> bool:
+    is_migration = path.suffix == ".py" and not _MIGRATION_FOLDERS.isdisjoint(path.parts[-3:])
+    return is_migration or is_sql(path.name)
+
+
+def _is_too_large(path: Path) -> bool:
+    return path.stat().st_size > MAX_BYTES
+
+
+def _walk(folder: Path, seen: set[Path], ignored: Container[Path]) -> Iterator[Path]:
     seen.add(folder)
     try:
         entries = sorted(folder.iterdir())
@@ -76,8 +96,10 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     is_project = folder / PROJECT_FILE in entries
     for entry in entries:
         real = Path(os.path.realpath(entry)) if entry.is_symlink() else entry
+        if entry in ignored or not os.path.lexists(real):
+            continue
         if not real.is_dir():
-            if _SQL_FILE.fullmatch(entry.name):
+            if _may_hold_sql(entry):
                 yield real
         elif not (
             real in seen
@@ -85,21 +107,12 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             or (is_project and entry.name in _DBT_OUTPUT)
             or (real / "pyvenv.cfg").exists()
         ):
-            yield from _walk(real, seen)
+            yield from _walk(real, seen, ignored)
 
 
-def _source(path: Path, data: bytes, projects: Projects) -> Source:
-    text = _decoded(data)
-    return Source(path, text, projects.model(path, text))
-
-
-def _decoded(data: bytes) -> str:
-    """Never refuses: a stray byte must not keep the rest of a file from being looked at."""
-    # UTF-16 has a byte order mark, or a zero in every other byte of ASCII.
-    for encoding, mark, zero in (("utf-16-be", b"\xfe\xff", 0), ("utf-16-le", b"\xff\xfe", 1)):
-        if data.startswith(mark) or data[zero : zero + 1] == b"\0":
-            return data.decode(encoding, "replace").replace("\0", "")
-    try:
-        return data.decode().replace("\0", "")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace").replace("\0", "")
+def _source(path: Path, data: bytes, projects: Projects, is_named: bool) -> Source:
+    text = decoded(data)
+    if path.suffix != ".py":
+        return Source(path, text, projects.model(path, text))
+    sql = migrations.as_sql(text, app=path.parent.parent.name)
+    return Source(path, sql if sql is not None else text if is_named else "", None)

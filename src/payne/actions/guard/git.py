@@ -7,6 +7,9 @@ from pathlib import Path
 from payne.errors import PayneError
 from payne.text import one_line
 
+_DIFF = ("diff", "--name-status", "-z", "-M", "--ignore-submodules=none")
+_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+
 
 class Baseline:
     """Paths are absolute. Changes that are not committed yet count as changes."""
@@ -20,27 +23,34 @@ class Baseline:
         self.commit = self._merge_base(ref)
         self.tracked = set(map(self._path, self._fields("ls-files", "-z")))
         self._blobs: dict[Path, str] = {}
+        self._submodules: set[Path] = set()
         for entry in self._fields("ls-tree", "-r", "-z", self.commit):
             about, _, name = entry.partition("\t")
             if about.startswith("100"):
                 self._blobs[self._path(name)] = about.split()[2]
+            elif about.startswith("160"):
+                self._submodules.add(self._path(name))
         self.changed: set[Path] = set()
         # From the new path to the old.
         self.moved: dict[Path, Path] = {}
-        changes = iter(self._fields("diff", "--name-status", "-z", "-M", self.commit, "--"))
+        changes = iter(self._fields(*_DIFF, self.commit, "--"))
         for status in changes:
             old = self._path(next(changes))
             self.changed.add(old)
             if status.startswith(("R", "C")):
                 self.moved[self._path(next(changes))] = old
+        self._submodules -= self.changed
         self.changed &= self._blobs.keys()
+        self.ignored = set(map(self._path, self._fields(*_IGNORED)))
 
     def held(self, path: Path) -> bool:
         """Whether it was a file or a folder."""
         return path in self._blobs or any(each.is_relative_to(path) for each in self.changed)
 
     def is_unchanged(self, path: Path) -> bool:
-        return path in self._blobs and path not in self.changed
+        if path in self._blobs:
+            return path not in self.changed
+        return not self._submodules.isdisjoint(path.parents)
 
     def contents(self, paths: list[Path]) -> dict[Path, bytes]:
         asked = "".join(f"{self._blobs[path]}\n" for path in paths).encode()

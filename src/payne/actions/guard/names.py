@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from payne.rules.guard import GatedDataset, brownout_name
 from payne.rules.urns import name_of, platform_of
 from payne.sql.effects import Effect, Parts, Vocabulary, may_be
-from payne.sql.naming import POSTGRES_FAMILY, dialect_named
+from payne.sql.naming import POSTGRES_FAMILY, dialect_named, own_parts, wildcards
 from payne.sql.scripts import SQL_SERVER
 
 # In other engines, DATABASE may mean a schema.
@@ -13,7 +13,8 @@ _THREE_LEVELS = (*POSTGRES_FAMILY, *SQL_SERVER, "snowflake")
 
 
 def parts_of(urn: str) -> Parts:
-    return tuple(map(_unquoted, name_of(urn).casefold().split(".")))
+    parts = tuple(map(_unquoted, name_of(urn).casefold().split(".")))
+    return own_parts(parts, dialect_named(platform_of(urn)))
 
 
 def _unquoted(part: str) -> str:
@@ -39,8 +40,9 @@ class GatedNames:
         for each in self.datasets.values():
             for urn in each.urns:
                 name = parts_of(urn)
-                self._add(name, urn, each.gate)
-                self._add((*name[:-1], brownout_name(name[-1])), urn, each.gate)
+                shards = wildcards(name[-1], dialect_named(platform_of(urn)))
+                for table in (name[-1], brownout_name(name[-1]), *shards):
+                    self._add((*name[:-1], table), urn, each.gate)
 
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self._by_table)
