@@ -1,15 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: setup sdk demo test lint release-check docs bench eval constraints
+.PHONY: install setup sdk demo test lint release-check docs bench eval constraints
 
+# Payne alone.
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Payne needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	@echo "Installing Payne in .venv. The first time, this takes about a minute."
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) --editable .
+	@touch $@
+
+# With all that the checks need.
 setup: $(READY)
 
-$(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Payne needs Python 3.11 or later. Try: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+$(READY): .venv/.installed
+	$(INSTALL) --editable '.[dev]'
 	@touch $@
 
 # DataHub's SDK is a test peer. It pins libraries that Payne also uses, so it lives apart.
@@ -20,7 +30,7 @@ sdk: .venv-sdk/.ready
 	.venv-sdk/bin/python -m pip install --quiet 'acryl-datahub[postgres]==1.7.0.19'
 	@touch $@
 
-demo: setup
+demo: install
 	@$(BIN)/payne demo
 
 test: setup

@@ -167,7 +167,7 @@ def test_a_stale_patch_is_refused(gate, accepted, change, why):
     step = ("record", PATCH, "--proof", "PR 1") if accepted else ("accept", PATCH)
     assert f"stale, because {why}" in patch(gate, *step, code=1)["error"]
     assert patch(gate, "show", PATCH)["stale"]
-    assert gate("patch", "show", PATCH, "--diff").code == 1
+    assert [gate("patch", "show", PATCH, flag).code for flag in ("--diff", "--sql")] == [1, 1]
 
 
 def test_a_new_mapping_makes_a_patch_stale_and_a_new_description_does_not(gate):
@@ -274,3 +274,19 @@ def test_the_receipt_holds_the_patch_and_its_state_cannot_be_forged(gate):
     del document["digest"]
 
     assert "patches" in receipt.faults(document | {"digest": digest(document)})[0]
+
+
+def test_a_renamed_column_is_mapped_as_advised_and_each_view_gets_its_turn(cli):
+    second = m.dataset("db.fin.second")
+    cli.ingest(m.baseline(), m.schema(m.V2, id="Number", sum="Number"))
+    for view in (m.VIEW, second):
+        cli.ingest(m.reads(view, m.OLD), m.sql(view, "SELECT amount FROM db.fin.old"))
+    cli.create()
+    assert "--set columns.OLD=NEW" in cli("patch", "prepare", "old", "--json").json["next_action"]
+
+    cli("gate", "revise", "old", "--set", "columns.amount=sum")
+    first = cli("patch", "prepare", "old", "--json").json
+    cli("patch", "accept", first["id"])
+
+    assert cli("patch", "show", first["id"], "--sql").out == first["sql"]
+    assert cli("patch", "prepare", "old", "--json").json["consumer"] == second

@@ -20,7 +20,7 @@ from payne.rules.draft import Draft
 from payne.rules.evidence import Evidence
 from payne.rules.findings import Finding
 from payne.rules.mapping import suggest
-from payne.rules.patches import Basis, PatchCheck, PatchProposed, basis_of
+from payne.rules.patches import Basis, PatchCheck, PatchProposed, basis_of, why_stale
 from payne.rules.state import Status
 from payne.rules.terms import Terms
 from payne.rules.urns import name_of, platform_of
@@ -146,7 +146,14 @@ def _consumer(draft: Draft, wanted: str | None, *, needs_sql: bool) -> Finding:
             f"Several consumers block {gate.name}: {names}.",
             "Say with --consumer whose SQL this is.",
         )
-    return next((each for each in blocking if evidence.asset(each.urn).has_sql), blocking[0])
+    under_way = {
+        evidence.asset_key(patch.proposal.consumer)
+        for patch in gate.patches
+        if patch.state in ("accepted", "applied") and not why_stale(patch, gate.terms, evidence)
+    }
+    with_sql = [each for each in blocking if evidence.asset(each.urn).has_sql]
+    waiting = [each for each in with_sql if evidence.asset_key(each.urn) not in under_way]
+    return (waiting or with_sql or blocking)[0]
 
 
 def _named(draft: Draft, blocking: list[Finding], wanted: str) -> Finding:
@@ -157,7 +164,7 @@ def _named(draft: Draft, blocking: list[Finding], wanted: str) -> Finding:
         for f in blocking
         if wanted in (f.urn, f.id) or f".{names[f.urn]}".casefold().endswith(ending)
     ]
-    if len({min((f.urn, *draft.evidence.asset(f.urn).siblings)) for f in matches}) == 1:
+    if len({draft.evidence.asset_key(f.urn) for f in matches}) == 1:
         return matches[0]
     if matches:
         raise PayneError(

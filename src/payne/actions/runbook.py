@@ -147,7 +147,7 @@ def _drop(view: viewing.GateView, relation: Relation | None) -> Step:
     first = "" if gate.state == "retired" else "Not before the gate is retired. "
     step = Step("drop", "Drop", f"{first}This may be beyond undoing, so check the gate first. ")
     step.items = [
-        f"Still depends on it: {each}." for each in clearance(gate, view.evidence).dependents
+        f"May still depend on it: {each}." for each in clearance(gate, view.evidence).dependents
     ]
     if relation is None:
         step.command = f"payne gate check {gate.name}"

@@ -72,6 +72,7 @@ def show(
     diff: Annotated[
         bool, typer.Option("--diff", help="Print only the diff, for git apply.")
     ] = False,
+    sql: Annotated[bool, typer.Option("--sql", help="Print only the patched SQL.")] = False,
     actor: o.As = None,
     catalog: o.Catalog = None,
     database_url: o.DatabaseUrl = None,
@@ -82,8 +83,10 @@ def show(
         from payne.actions import patching
 
         outcome = patching.show(run.workspace, patch)
-        if diff and not as_json:
-            _write_diff(run, outcome)
+        if diff and sql:
+            raise PayneError("Give --diff or --sql, not both.")
+        if (diff or sql) and not as_json:
+            _write_change(run, outcome, whole=sql)
         else:
             _finish(run, outcome, full=True)
 
@@ -202,16 +205,19 @@ def _finish(run: Session, outcome: "PatchOutcome", *, full: bool = False) -> Non
     run.warn(outcome.warnings)
 
 
-def _write_diff(run: Session, outcome: "PatchOutcome") -> None:
+def _write_change(run: Session, outcome: "PatchOutcome", *, whole: bool) -> None:
     import sys
 
+    from payne.cli.screens.parts import stack
     from payne.cli.screens.sql import diff_screen
 
     patch = outcome.patch
     # A pipe may apply it unseen.
     if patch.outcome != "ready" or patch.stale or patch.state == "rejected":
         raise RefusedError(f"{patch.id} must not be applied.", patch.next_action)
-    if sys.stdout.isatty():
-        run.print(diff_screen(patch.diff))
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write((patch.sql if whole else patch.diff).encode())
+    elif whole:
+        run.print(stack(*patch.sql.expandtabs(4).splitlines()))
     else:
-        sys.stdout.buffer.write(patch.diff.encode())
+        run.print(diff_screen(patch.diff))

@@ -1,5 +1,6 @@
 """payne token: who may use a server."""
 
+import os
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -101,6 +102,8 @@ def link(
         else:
             run.write(f"{url}\n")
             run.tell([f"For an hour, whoever opens this is signed in as {person}."])
+        if not os.environ.get("PAYNE_PUBLIC_URL"):
+            run.warn(["PAYNE_PUBLIC_URL is not set. If the app is elsewhere, change the address."])
 
 
 @app.command()

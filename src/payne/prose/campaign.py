@@ -49,8 +49,9 @@ def review_notes(statuses: Sequence[Status]) -> tuple[list[str], dict[str, list[
 
 def _notes(status: Status) -> Iterator[str]:
     terms, evidence = status.gate.terms, status.context.evidence
-    for waiver in terms.waivers:
-        yield f"Waived {waiver.duration}: {evidence.name(waiver.urn)}. {waiver.reason}"
+    for finding in (each for verdict in status.verdicts for each in verdict.findings):
+        if waiver := finding.waiver:
+            yield f"{finding.message} Waived {waiver.duration} by {waiver.by}: {waiver.reason}"
     if terms.replacement:
         dropped = listing(old for old, new in terms.columns.items() if new is None)
         yield f"Replaced by {evidence.name(terms.replacement)}{dropped and f', without {dropped}'}."

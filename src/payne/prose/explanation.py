@@ -102,7 +102,9 @@ def _summary(status: Status, blocker: Finding | None) -> Iterator[str]:
         yield from _stakes(status, blocker)
     elif blocker.result == "unknown":
         yield "What cannot be verified never counts as a pass."
-    if others := status.findings[1:]:
+    same = status.context.evidence.asset_key
+    rest = status.findings[1:]
+    if others := [f for f in rest if (f.kind, same(f.urn)) != (blocker.kind, same(blocker.urn))]:
         yield _remainder(status, others)
 
 
@@ -162,7 +164,9 @@ def _stakes(status: Status, blocker: Finding) -> Iterator[str]:
 
 
 def _remainder(status: Status, others: list[Finding]) -> str:
-    consumers = [status.context.evidence.label(f.urn) for f in others if f.kind == "consumer"]
+    evidence = status.context.evidence
+    assets = {evidence.asset_key(f.urn): f.urn for f in others if f.kind == "consumer"}
+    consumers = list(map(evidence.label, assets.values()))
     parts = [f"{count(len(consumers), 'consumer')}, led by {consumers[0]}"] if consumers else []
     if len(consumers) == 1:
         parts = [f"the consumer {consumers[0]}"]

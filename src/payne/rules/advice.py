@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from payne.rules.findings import Finding
 from payne.rules.patch_advice import next_step, prepare_command
+from payne.rules.schedule import WATCH_AFTER_RETIREMENT
 from payne.rules.state import Status, lost_peer, stale_catalog, stale_evidence
 from payne.rules.urns import name_of
 from payne.text import count, listing, moment
@@ -82,9 +83,7 @@ def _work_on(status: Status, blocker: Finding, afterwards: str) -> str:
 
 def _failing(status: Status) -> str:
     failures = status.failures
-    asset = status.context.evidence.asset
-    # A table and its dbt model are one consumer.
-    consumers = {min((f.urn, *asset(f.urn).siblings)) for f in failures if f.kind == "consumer"}
+    consumers = {status.context.evidence.asset_key(f.urn) for f in failures if f.kind == "consumer"}
     others = [finding for finding in failures if finding.kind != "consumer"]
     said = []
     if consumers:
@@ -122,8 +121,15 @@ def _ended(status: Status) -> Advice:
         return Advice(
             f"{ended} Readers cannot be ruled out now. {doubt}", f"Run {check} before any drop."
         )
+    quiet = f"{ended} No reader was observed at {moment(status.context.reading.read_at)}."
+    if status.context.facts.removed or not status.context.facts.exists:
+        return Advice(
+            f"{quiet} The dataset is no longer in the catalog.",
+            f"Nothing is left to do. A worker watches for readers for "
+            f"{count(WATCH_AFTER_RETIREMENT.days, 'day')} from the retirement. {roll_back}",
+        )
     return Advice(
-        f"{ended} No reader was observed at {moment(status.context.reading.read_at)}.",
+        quiet,
         f"A person renames or drops {name_of(gate.terms.dataset)}; {check} goes on watching for "
         f"readers. {roll_back}",
     )

@@ -24,7 +24,8 @@ _OLD_METADATA = timedelta(days=2)
 def coverage(context: Context) -> Iterator[str]:
     facts, reading, evidence = context.facts, context.reading, context.evidence
     yield f"Read {reading.source} at {moment(reading.read_at)}."
-    direct = [each for each in facts.consumers if set(each.upstreams) & set(facts.members)]
+    members = set(facts.members)
+    direct = {evidence.asset_key(c.urn) for c in facts.consumers if members & set(c.upstreams)}
     yield (
         f"Looked for readers of {count(len(facts.members), 'urn')} (the dataset, its siblings and "
         f"aliases): {count(len(direct), 'direct consumer')}, "

@@ -13,6 +13,7 @@ from payne.rules.peers import Peer
 from payne.rules.people import Party, Place
 from payne.rules.terms import Terms
 from payne.rules.values import Value, digest
+from payne.text import listing
 
 Via = Literal["lineage", "column", "run", "query", "reference"]
 Topic = Literal["dataset", "consumers", "replacement", "usage", "writers", "approvers", "code"]
@@ -179,6 +180,10 @@ class Evidence(Value, frozen=True):
         what = " ".join(filter(None, [asset.platform, asset.kind]))
         return f"{asset.name} ({what})" if what else asset.name
 
+    def asset_key(self, urn: str) -> str:
+        """The same for a table and its siblings, which people count as one."""
+        return min((urn, *self.asset(urn).siblings))
+
     def owners_to_ask(self, urn: str) -> tuple[str, ...]:
         """The asset's owners, or else the nearest owners downstream."""
         asset = self.asset(urn)
@@ -187,7 +192,8 @@ class Evidence(Value, frozen=True):
         )
 
     def whom_to_ask(self, urn: str) -> str:
-        asset, owners = self.asset(urn), ", ".join(map(self.name, self.owners_to_ask(urn)))
+        asset, names = self.asset(urn), list(map(self.name, self.owners_to_ask(urn)))
+        owners = ", ".join(names) if len(names) <= 4 else listing(names, 3)
         if asset.owners or not owners:
             return owners
         return f"{owners} (owner of {self.name(asset.nearest_owned)}, downstream)"

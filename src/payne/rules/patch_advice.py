@@ -12,6 +12,17 @@ def prepare_command(gate: str, consumer: str = "") -> str:
     return f"`payne patch prepare {gate}{which}`"
 
 
+def remedy(patch: Patch, gate: str) -> str:
+    """For a patch that fails a check."""
+    again = prepare_command(gate, patch.proposal.consumer)
+    if patch.proposal.failed[0].id != "fields":
+        return f"Remove the cause, then run {again}."
+    return (
+        f"If the replacement has the column under another name, say so with "
+        f"`payne gate revise {gate} --set columns.OLD=NEW`. Then run {again}."
+    )
+
+
 def next_step(patch: Patch, context: Context) -> str:
     consumer = patch.proposal.consumer
     again = prepare_command(context.gate, consumer)
@@ -23,7 +34,7 @@ def next_step(patch: Patch, context: Context) -> str:
     match patch.state:
         case "proposed" if patch.proposal.failed:
             check = patch.proposal.failed[0].id
-            return f"{patch.id} fails the {check} check. Remove the cause, then run {again}."
+            return f"{patch.id} fails the {check} check. {remedy(patch, context.gate)}"
         case "proposed":
             return (
                 f"Review `payne patch show {patch.id}`, then run `payne patch accept {patch.id}`."

@@ -10,7 +10,7 @@ from payne.rules import patches as p
 from payne.rules.decisions import require_live
 from payne.rules.draft import Draft
 from payne.rules.gate import Gate
-from payne.rules.patch_advice import prepare_command
+from payne.rules.patch_advice import prepare_command, remedy
 from payne.rules.state import Status
 from payne.rules.urns import split_column
 from payne.text import listing
@@ -43,8 +43,7 @@ def accept(draft: Draft, patch_id: str) -> None:
         raise RefusedError(
             f"{refusal}: the {failed[0].id} check fails.",
             failed[0].detail,
-            "Remove the cause, then run "
-            f"{prepare_command(draft.gate.name, patch.proposal.consumer)}.",
+            remedy(patch, draft.gate.name),
         )
     _require_current(draft, patch, refusal)
     if patch.state == "proposed":

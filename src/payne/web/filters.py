@@ -14,6 +14,7 @@ from payne.prose import gate as prose
 from payne.rules import urns
 from payne.rules.coverage import LIMITATIONS
 from payne.rules.durations import format_duration
+from payne.rules.people import bare_id
 from payne.rules.state import LABELS
 from payne.web import lineage, next_step, timeline
 
@@ -85,6 +86,11 @@ def breakable(name: str) -> Markup:
     return Markup(".<wbr>").join(shown(name).split("."))
 
 
+def plain(description: str) -> str:
+    """Descriptions are often Markdown, whose marks only clutter a line of text."""
+    return re.sub(r"(?<!\S)#{1,6} |\*\*|`|\\(?=_)", "", description)
+
+
 def ago(at: datetime, now: datetime) -> str:
     seconds = (now - at).total_seconds()
     for unit, size in _UNITS:
@@ -115,6 +121,7 @@ def url(path: str, **query: object) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "ago": ago,
+    "bare_id": bare_id,
     "breakable": breakable,
     "count": text.count,
     "dataset_label": prose.dataset_label,
@@ -125,6 +132,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "listing": text.listing,
     "moment": text.moment,
     "name_of": urns.name_of,
+    "plain": plain,
     "sentence": sentence,
 }
 GLOBALS: dict[str, Any] = {

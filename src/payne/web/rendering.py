@@ -10,6 +10,7 @@ import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from payne.rules.people import handle
 from payne.text import one_line
 from payne.web import filters
 from payne.web.links import Links
@@ -30,6 +31,7 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.filters.update(filters.FILTERS)
+templates.tests["is_person"] = lambda urn, who: handle(urn) == handle(who)
 templates.globals.update(filters.GLOBALS)
 
 

@@ -5,13 +5,13 @@ from functools import partial
 from itertools import chain
 
 from payne.actions import checking
-from payne.actions.guard.index import gated_by_catalog
 from payne.actions.workspace import Actor, Workspace
 from payne.catalog import describe, edges
 from payne.catalog.graph import Graph
 from payne.errors import CatalogError
 from payne.rules.guard import Clearance, GatedDataset, clearance, is_table
 from payne.rules.urns import is_dataset
+from payne.store.gated import gated_by_catalog
 from payne.text import one_line
 
 
