@@ -27,7 +27,7 @@ def serve(pipe):
     """Gives its URL, then its requests and CPU seconds since it was last asked."""
     with DataHub(latency=LATENCY, quick=True) as hub:
         hub.ingest(m.baseline(), *sweep.records(GATES, now=datetime.now(UTC)))
-        gc.freeze()
+        gc.disable()
         pipe.send(hub.url)
         before = time.process_time()
         while pipe.recv():

@@ -118,7 +118,7 @@ class Resolvers:
         edges = [e for e in edges if e[far] not in self.faults.lost_by_relationships]
         if len(self._traversed) >= 20_000:
             edges = []
-        if count:
+        if count and len(edges) > 1:
             random.shuffle(edges)
         page = edges[start : start + (count if count <= 10_000 else 5_000)]
         self._traversed.add(urn)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
+import msgspec
 from graphql import execute_sync, parse, validate
 
 from tests.standin import quick, resolvers
@@ -70,6 +71,9 @@ class DataHub:
         self.writes += 1
         if not self.faults.drops_writes:
             self.store.put(urn, name, value)
+
+    def encode(self, reply):
+        return msgspec.json.encode(reply) if self.quick else json.dumps(reply).encode()
 
     def echo(self):
         return f"Bearer {TOKEN}" if self.faults.echoes_token else ""
@@ -221,7 +225,7 @@ class Handler(BaseHTTPRequestHandler):
             status, reply = hub.answer(
                 self.command, self.path, self.headers.get("Authorization"), body
             )
-        content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+        content = reply if isinstance(reply, bytes) else hub.encode(reply)
         self.send_response(status)
         if status == 429 and hub.faults.retry_after:
             self.send_header("Retry-After", hub.faults.retry_after)

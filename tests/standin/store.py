@@ -5,6 +5,7 @@ It shares no code with Payne, so that the two can disagree.
 
 import json
 from collections import defaultdict
+from functools import cache
 from urllib.parse import unquote
 
 # Aspect: {field: relationship}
@@ -57,6 +58,7 @@ CLASS_NAMES = {"TrainingData": "mlModelTrainingData", "EvaluationData": "mlModel
 DBT = "urn:li:dataset:(urn:li:dataPlatform:dbt,"
 
 
+@cache
 def type_of(urn):
     return urn.split(":")[2]
 

@@ -86,6 +86,9 @@ _FIELDS: dict[type[a.Aspect], tuple[tuple[str, str], ...]] = {
     a.GroupMembership: (("groups", MEMBERSHIP[0]),),
     a.NativeGroupMembership: (("native_groups", MEMBERSHIP[1]),),
 }
+_FEEDING = frozenset(
+    kind for kind, fields in _FIELDS.items() if any(name in _FEEDS for _, name in fields)
+)
 
 
 def urns_in(items: Iterable[str | a.Part] | str | None) -> Iterator[str]:
@@ -111,6 +114,13 @@ def edges_of(entity: Entity) -> Iterator[Edge]:
 def read_by(entities: Iterable[Entity]) -> set[str]:
     """All that these entities' own aspects say they read, by any kind of link."""
     return {edge.target for entity in entities for edge in edges_of(entity) if via(edge)}
+
+
+def fed_by(entity: Entity) -> set[str]:
+    """What the entity's own aspects say lies downstream of it. Few kinds of aspect can."""
+    if _FEEDING.isdisjoint(entity.aspects):
+        return set()
+    return {edge.target for edge in edges_of(entity) if feeds(edge)}
 
 
 def column_lineage(entity: Entity) -> Iterator[a.ColumnLineage]:

@@ -169,7 +169,7 @@ class Graph:
         return self._lineage[group]
 
     def fed_by(self, urn: str) -> set[str]:
-        return {edge.target for edge in edges.edges_of(self[urn]) if edges.feeds(edge)}
+        return edges.fed_by(self[urn])
 
     def written_by_excused_run(self, urn: str) -> set[str]:
         """What a run of a non-production job wrote. Plain outputs are no lineage, but are real."""

@@ -79,7 +79,7 @@ class LiveReader:
             for urn, paths in columns.items()
             if u.entity_type(urn) in _HAS_COLUMNS
             for path in paths
-            for spelled in (path, u.plain_path(path), u.plain_path(path).lower())
+            for spelled in {path, u.plain_path(path), u.plain_path(path).lower()}
             if spelled
         }
         read = relationships.worth_reading(self.connection, spellings, _COLUMN_KINDS)
