@@ -39,8 +39,8 @@ def rows_of(name):
     if hasattr(module, "rows"):
         return list(module.rows())
     lines = run(sys.executable, "-m", module.__name__).output.splitlines()
-    parts = (line.partition(": ") for line in lines)
-    return [Row(f"`{name}`: {what}", figure) for what, _, figure in parts]
+    parts = (line.rpartition(": ") for line in lines)
+    return [Row(f"`{name}`: {what or 'Input'}", figure) for what, _, figure in parts]
 
 
 def run(*command, cwd=ROOT, exits=(0,), **settings):

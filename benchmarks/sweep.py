@@ -23,17 +23,31 @@ LATENCY = 0.020
 SPEED_UP = 5
 
 
+class Rehearsed(DataHub):
+    """Its catalog never changes, so it works out each distinct answer once."""
+
+    def __init__(self):
+        super().__init__(quick=True)
+        self._answers = {}
+
+    def graphql(self, body):
+        request = self.encode(body)
+        if request not in self._answers:
+            self._answers[request] = self.encode(super().graphql(body))
+        return self._answers[request]
+
+
 def serve(pipe):
-    """Gives its URL, then its requests and CPU seconds since it was last asked."""
-    with DataHub(latency=LATENCY, quick=True) as hub:
+    """Gives its URL. For each latency sent, gives its requests and CPU seconds since the last."""
+    with Rehearsed() as hub:
         hub.ingest(m.baseline(), *sweep.records(GATES, now=datetime.now(UTC)))
         gc.disable()
         pipe.send(hub.url)
-        before = time.process_time()
-        while pipe.recv():
+        while True:
+            before = time.process_time()
+            hub.latency = pipe.recv()
             pipe.send((len(hub.requests), time.process_time() - before))
             hub.requests.clear()
-            before = time.process_time()
 
 
 @contextmanager
@@ -45,8 +59,8 @@ def stand_in():
     process.start()
     theirs.close()
 
-    def work_done():
-        ours.send(True)
+    def work_done(latency=LATENCY):
+        ours.send(latency)
         return ours.recv()
 
     try:
@@ -64,7 +78,8 @@ def check_all(hub, database):
     return ran, *hub.work_done()
 
 
-def sdk_loop(hub, folder):
+def sdk_loop(hub, folder, latency=LATENCY):
+    hub.work_done(latency)
     urns = folder / "urns.json"
     urns.write_text(json.dumps([sweep.retired(number) for number in range(GATES)]))
     ran = run(SDK_PYTHON, "-m", "benchmarks.sdk_lineage", hub.url, urns, DATAHUB_GMS_TOKEN=TOKEN)
@@ -79,8 +94,13 @@ def rows():
         store = Store(database)
         sweep.create_gates(Workspace(store, lambda: live_catalog(hub)), GATES)
         store.database.close()
+        # Each side has a rehearsal that is not counted.
+        check_all(hub, database)
         ((ours, requests, cpu),) = medians(3, lambda: check_all(hub, database))
-        theirs = sdk_loop(hub, Path(name)) if SDK_PYTHON.exists() else None
+        theirs = None
+        if SDK_PYTHON.exists():
+            sdk_loop(hub, Path(name), latency=0)
+            theirs = sdk_loop(hub, Path(name))
     check = Row(
         f"`gate check --all`, {GATES:,} gates, {1_000 * LATENCY:.0f} ms a request",
         seconds(ours.seconds),
