@@ -131,10 +131,9 @@ def column_lineage(entity: Entity) -> Iterator[a.ColumnLineage]:
 
 def via(edge: Edge) -> Via | None:
     """How the edge's source reads its target, or None if it does not."""
-    source = entity_type(edge.source)
-    if edge.kind == "Consumes" and source == "dataProcessInstance":
+    if edge.kind == "Consumes" and entity_type(edge.source) == "dataProcessInstance":
         return "run"
-    if edge.kind == "Contains" and source != "dashboard":
+    if edge.kind == "Contains" and entity_type(edge.source) != "dashboard":
         return None
     return READS.get(edge.kind)
 

@@ -27,7 +27,10 @@ class Link(Struct):
 
 
 def add_link(links: dict[str, Link], urn: str, link: Link) -> None:
-    links.setdefault(urn, Link(link.via, set(), set())).absorb(link)
+    if urn in links:
+        links[urn].absorb(link)
+    else:
+        links[urn] = Link(link.via, set(link.upstreams), set(link.columns))
 
 
 def load_links(
