@@ -253,3 +253,20 @@ def test_files_that_change_during_a_read_are_read_again(tmp_path):
     impact = impact_of(FileCatalog([tmp_path], progress=add_a_file), OLD, None, None)
 
     assert [each.urn for each in impact.consumers] == [VIEW]
+
+
+def _at(record, observed):
+    return record | {"systemMetadata": {"lastObserved": m.millis(observed)}}
+
+
+@pytest.mark.parametrize("older", [m.reads(m.VIEW, m.V2), m.status(m.VIEW, removed=True)])
+def test_an_older_file_that_sorts_last_cannot_hide_a_consumer(sqlite_world, older):
+    world = sqlite_world
+    world.opened()
+    world.ingest(_at(m.reads(m.VIEW, m.OLD), 1), _at(m.status(m.VIEW), 1))
+
+    gate = world.after(_at(older, 2))
+
+    assert gate.state == "unverified"
+    assert "0003.json was ingested before 0002.json" in gate.reason
+    assert world.after(_at(older, 0)).state == "open"

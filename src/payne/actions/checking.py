@@ -37,8 +37,9 @@ def check_all(workspace: Workspace, actor: Actor) -> list[Outcome]:
     """Check every gate that is live, or retired and so still watched."""
     with workspace.store.reading() as gates:
         names = gates.names()
-        intact = {record.gate.name: record.gate for record in gates.load_intact(names)}
-    outcomes = read_then(workspace, [n for n, g in intact.items() if not g.is_cancelled], actor)
+        intact = {record.gate.name: record for record in gates.load_intact(names)}
+    live = {name: record for name, record in intact.items() if not record.gate.is_cancelled}
+    outcomes = read_then(workspace, list(live), actor, loaded=list(live.values()))
     with workspace.store.reading() as gates:
         # A damaged gate is not open, so this raises, now that the others have been checked.
         gates.load([name for name in names if name not in intact])
@@ -50,12 +51,15 @@ def read_then(
     names: Sequence[str],
     actor: Actor,
     decide: Callable[[Draft], None] = lambda _: None,
+    loaded: Sequence[Record] = (),
 ) -> list[Outcome]:
     """Read the catalog with no lock held, then record the read and decide on it under one."""
     outcomes, found = dict[str, Outcome](), set[str]()
     for _ in range(ATTEMPTS):
         with workspace.store.reading() as gates:
-            before = gates.load([name for name in names if name not in outcomes])
+            # What the caller has just loaded serves for the first attempt only.
+            before = loaded or gates.load([name for name in names if name not in outcomes])
+            loaded = ()
             asked = found.union(*(_peers_in(each.evidence) for each in before))
             peers = gates.load_intact(sorted(asked))
         wanted = {each.gate.name: each.gate for each in (*peers, *before)}

@@ -111,7 +111,7 @@ def _catalog_checks(catalog: Catalog, gates: list[Gate]) -> Iterator[Check]:
             "catalog", "ok", f"Read {reader.source}: {count(len(reader.datasets()), 'dataset')}."
         )
         for gap in reader.gaps:
-            yield Check("catalog_files", "warning", gap, "Rename any that hold metadata.")
+            yield Check("catalog_files", "warning", gap, "Check the files' names.")
 
 
 def _repository_checks(gates: list[Gate]) -> Iterator[Check]:

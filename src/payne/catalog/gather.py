@@ -210,7 +210,8 @@ class Gatherer:
             usage=self._reads(members, terms),
             usage_summary=max(describe.summarised_use(graph[urn]) for urn in members),
             problems=tuple(sorted(set(problems), key=lambda p: (p.topic, p.urn, p.message))),
-            peers=self._fellows.peers(subject.gate, _live(consumers)),
+            # A reader that has been dropped can still be read again, or brought back.
+            peers=self._fellows.peers(subject.gate, [*absent, *(c.urn for c in consumers)]),
         )
 
     def _members(self, terms: Terms) -> Group:

@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `payne --help` starts at once.
 """
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -68,6 +70,9 @@ def _root(
 
 
 def main() -> None:
+    # By default the collector walks all of a large read again and again, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             # A file must lose no letter to the locale. A terminal can show only what it has.

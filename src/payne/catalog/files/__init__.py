@@ -66,7 +66,7 @@ class FileCatalog:
 
     def _parse(self, listing: Listing) -> FileReader | list[str]:
         """The reader, or the lines of the error that the files will give until they change."""
-        replay = Replay()
+        replay = Replay(several_files=len(listing.files) > 1)
         try:
             for file in listing.files:
                 self._progress(f"Reading {file.path.name}")

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from payne.catalog import describe, edges
 from payne.catalog.base import Canary, Edge, Edges, Entity, Period, Usage
+from payne.catalog.files.disorder import disorder_gaps, hidden_edges
 from payne.catalog.files.replay import Replay
 from payne.rules.people import GROUP, USER, Party, handle
 from payne.rules.twins import twin_stem
@@ -17,13 +18,14 @@ _SCANS_FOR_AN_INDEX = 8
 
 
 class FileReader:
-    """Files hold everything that they know, so every list is whole."""
+    """Files hold everything that they know, so every list is whole unless they disagree."""
 
     needs_schema = False
 
     def __init__(self, replay: Replay, source: str, gaps: tuple[str, ...]) -> None:
         self.source = source
-        self.gaps = gaps
+        self.gaps = (*gaps, *disorder_gaps(replay))
+        self._doubts = dict(hidden_edges(replay))
         self._entities = replay.entities
         self._series = replay.series
         self._searches = 0
@@ -99,7 +101,10 @@ class FileReader:
 
     def _into(self, urns: Collection[str], wanted: Callable[[str], bool]) -> dict[str, Edges]:
         return {
-            urn: Edges([edge for edge in self._edges.get(urn, ()) if wanted(edge.kind)])
+            urn: Edges(
+                [edge for edge in self._edges.get(urn, ()) if wanted(edge.kind)],
+                self._doubts.get(urn, ""),
+            )
             for urn in urns
         }
 

@@ -1,5 +1,8 @@
 """Applying changes in order, as a DataHub server would."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 import msgspec
 
 from payne.catalog import aspects as a
@@ -8,8 +11,19 @@ from payne.catalog.files.patch import patched
 from payne.catalog.files.records import Change, bad_record
 
 
+class Overruled(NamedTuple):
+    """An aspect that a later file replaced with one that was ingested before it."""
+
+    value: a.Aspect
+    newer: Path
+    older: Path
+
+
 class Replay:
-    def __init__(self) -> None:
+    def __init__(self, *, several_files: bool) -> None:
+        self.overruled: dict[tuple[str, type[a.Aspect]], Overruled] = {}
+        self._several_files = several_files
+        self._newest: dict[tuple[str, type[a.Aspect]], tuple[int, Path]] = {}
         self.entities: dict[str, Entity] = {}
         self.series: dict[str, dict[bytes, a.Activity]] = {}
         self.deleted: set[str] = set()
@@ -30,7 +44,18 @@ class Replay:
         elif isinstance(change.value, a.Activity):
             self.series.setdefault(change.urn, {})[_identity(change.value)] = change.value
         elif not (change.kind in entity.aspects and change.change_type.startswith("CREATE")):
+            if self._several_files and change.observed:
+                self._watch_order(entity, change.kind, change)
             entity.aspects[change.kind] = change.value
+
+    def _watch_order(self, entity: Entity, kind: type[a.Aspect], change: Change) -> None:
+        key = (entity.urn, kind)
+        observed, path = self._newest.get(key, (0, change.path))
+        if change.observed >= observed or path == change.path:
+            self._newest[key] = (change.observed, change.path)
+            self.overruled.pop(key, None)
+        elif (value := entity.get(kind)) is not None and value != change.value:
+            self.overruled.setdefault(key, Overruled(value, path, change.path))
 
     def _patch(self, entity: Entity, kind: type[a.Aspect], change: Change) -> None:
         try:

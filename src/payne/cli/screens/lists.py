@@ -5,27 +5,26 @@ from collections.abc import Sequence
 from rich.console import RenderableType
 
 from payne.actions.viewing import Identity
-from payne.cli.screens.parts import bullets, rows, section, stack, state_label
+from payne.cli.screens.parts import ManyRows, bullets, rows, section, stack, state_label
 from payne.prose.gate import held_by
 from payne.rules.report import GateReport
 from payne.text import listing, moment
 
 
 def gates_screen(gates: Sequence[GateReport]) -> RenderableType:
-    table = rows(
+    cells = [
         (
-            (
-                gate.name,
-                state_label(gate.state),
-                held_by(gate),
-                gate.owner,
-                str(gate.deadline or ""),
-                moment(gate.evidence.read_at),
-            )
-            for gate in gates
-        ),
-        ("Gate", "State", "Held by", "Owner", "Deadline", "Last verified"),
-    )
+            gate.name,
+            state_label(gate.state),
+            held_by(gate),
+            gate.owner,
+            str(gate.deadline or ""),
+            moment(gate.evidence.read_at),
+        )
+        for gate in gates
+    ]
+    headings = ("Gate", "State", "Held by", "Owner", "Deadline", "Last verified")
+    table = ManyRows(cells, headings) if cells else None
     return stack(table or "There are no gates. Create one with `payne gate create FILE`.")
 
 

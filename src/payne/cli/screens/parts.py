@@ -1,9 +1,11 @@
 """The pieces that screens are made of."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -48,6 +50,26 @@ def rows(cells: Iterable[Sequence[Cell]], headings: Sequence[str] = ()) -> Table
                 table.add_row(*(text(heading, "dim") for heading in headings))
         table.add_row(*map(_renderable, row))
     return table if table.columns else None
+
+
+class ManyRows(NamedTuple):
+    """As `rows`, which takes 0.4 s over 1,000 of them. It is left only those that must wrap."""
+
+    cells: Sequence[Sequence[str | Text]]
+    headings: Sequence[str]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = [[text(heading, "dim") for heading in self.headings]]
+        lines += ([text(c) if isinstance(c, str) else c for c in row] for row in self.cells)
+        widths = [max(cell.cell_len for cell in column) + 2 for column in zip(*lines, strict=True)]
+        if sum(widths) > options.max_width:
+            yield stack(rows(self.cells, self.headings))
+            return
+        for line in lines:
+            for cell, width in zip(line, widths, strict=True):
+                yield Segment(cell.plain, console.get_style(cell.style))
+                yield Segment(" " * (width - cell.cell_len))
+            yield Segment.line()
 
 
 def fields(*pairs: tuple[str, Cell | None]) -> Table | None:
