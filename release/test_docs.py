@@ -109,9 +109,7 @@ def test_the_commands_run(page, block, scenario, tmp_path, hub, webhook, request
         block = block.replace(placeholder, value)
 
     script = SHELL + NOT_RUN.sub("", block)
-    ran = subprocess.run(
-        ["bash", "-c", script], cwd=here, env=env, capture_output=True, text=True
-    )
+    ran = subprocess.run(["bash", "-c", script], cwd=here, env=env, capture_output=True, text=True)
 
     assert ran.returncode == 0, ran.stderr[-2_000:]
 
