@@ -50,7 +50,7 @@ docs: setup
 	$(BIN)/python -m release.generated
 
 bench: setup sdk
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)
 
 # Asks a real model about a dozen gates. See docs/agent.md.
 eval: setup
