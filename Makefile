@@ -42,7 +42,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Installs the wheel and the last commit, and follows the manual.
+# Installs Payne from a wheel and from git, and follows the manual.
 release-check: setup
 	$(BIN)/pytest release --numprocesses 2 --dist loadgroup
 

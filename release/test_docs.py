@@ -21,13 +21,16 @@ from tests.support.servers import running
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-# Status 1 is an answer, and 2 a fault. A server is stopped after a while, and must stop cleanly.
+# Status 1 is an answer, and 2 a fault. A server is stopped once it is up, and must stop cleanly.
 SHELL = f"""
 set -e
 payne() {{
   status=0
   case "$1 $2" in
-    "serve "* | "demo ") timeout --preserve-status 12 payne "$@" --port 0 || exit ;;
+    "serve "* | "demo ")
+      exec payne "$@" --port 0 > address &
+      until [ -s address ]; do kill -0 $!; sleep 0.1; done
+      kill $!; wait $! ;;
     "worker ") command payne worker --once ;;
     *) command payne "$@" <<< y || status=$? ;;
   esac

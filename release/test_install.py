@@ -20,6 +20,16 @@ def pip(python, *arguments):
     assert ran.returncode == 0, ran.stderr.decode()[-3_000:]
 
 
+def committed(folder):
+    """A repository of the tree as it is now, less what .gitignore leaves out."""
+    folder.mkdir()
+    subprocess.run(["git", "init", "--quiet", "--bare", folder], check=True)
+    git = ["git", f"--git-dir={folder}", f"--work-tree={ROOT}", "-c", "user.name=Test"]
+    for step in (["add", "--all"], ["-c", "user.email=test@example.com", "commit", "-qm", "Test"]):
+        subprocess.run([*git, *step], cwd=ROOT, check=True)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
@@ -30,10 +40,12 @@ def environment(tmp_path_factory):
 @pytest.mark.xdist_group("install")
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_runs_the_demo_and_serves_the_app(environment, source, tmp_path):
-    python, target = environment / "python", f"git+{ROOT.as_uri()}"
+    python = environment / "python"
     if source == "wheel":
         pip(python, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
         (target,) = tmp_path.glob("*.whl")
+    else:
+        target = f"git+{committed(tmp_path / 'repository').as_uri()}"
     pip(python, "uninstall", "--yes", "payne-gate")
     pip(python, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", target)
     stored = ["--catalog", "catalog", "--database-url", "sqlite:///payne.db"]
