@@ -145,6 +145,23 @@ def test_a_deleted_dbt_model(repo):
     assert repo.kinds(since="main", paths=["dbt"]) == ["delete_model"]
 
 
+@pytest.mark.parametrize("project", [None, "model-paths: [models]", "model-paths: [not closed"])
+def test_the_earlier_project_file_says_what_was_a_model(repo, project):
+    repo.git("mv", "dbt/models", "dbt/transform")
+    repo.write("dbt/dbt_project.yml", "model-paths: [transform]")
+    repo.commit()
+    repo.git("rm", "dbt/transform/old.sql", "dbt/dbt_project.yml")
+    if project:
+        repo.write("dbt/dbt_project.yml", project)
+    assert repo.kinds(since="HEAD") == ["delete_model"]
+
+
+def test_models_may_move_with_their_folder(repo):
+    repo.git("mv", "dbt/models", "dbt/transform")
+    repo.write("dbt/dbt_project.yml", "model-paths: [transform]")
+    assert repo.kinds(since="main") == []
+
+
 def test_a_source_means_its_identifier_and_compiled_sql_is_left_out(repo):
     repo.write("dbt/target/run/old.sql", "DROP TABLE old")
     repo.write("dbt/models/new.sql", "select * from {{ source('legacy', 'rollup') }}")

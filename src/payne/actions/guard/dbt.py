@@ -22,20 +22,21 @@ class Projects:
         self._baseline = baseline
         self._root_of = cache(self._find_root)
         self._sources_of = cache(_sources)
-        self._folders_of = cache(_model_folders)
+        self._folders_of = cache(self._model_folders)
 
-    def model(self, path: Path, text: str) -> Model | None:
+    def model(self, path: Path, text: str, *, earlier: bool = False) -> Model | None:
+        """With `earlier`, the project file at the baseline says if it is a model."""
         root = self._root_of(path.parent)
         if root is None:
             is_model = _DBT_CALL.search(text) and _NOT_MODELS.isdisjoint(path.parent.parts[-1:])
             return Model(path.stem.casefold(), {}) if is_model else None
-        folders = self._folders_of(root)
-        is_model = any(map(path.is_relative_to, folders))
-        return Model(path.stem.casefold() if is_model else "", self._sources_of(folders))
+        is_model = any(map(path.is_relative_to, self._folders_of(root, earlier)))
+        sources = self._sources_of(self._folders_of(root))
+        return Model(path.stem.casefold() if is_model else "", sources)
 
     def lost_model(self, path: Path, text: str) -> bool:
         """True if the file was a model, and has not just moved to another folder."""
-        model = self.model(path, text)
+        model = self.model(path, text, earlier=True)
         if path.exists() or model is None or not model.name or self._baseline is None:
             return False
         root = self._root_of(path.parent)
@@ -55,14 +56,18 @@ class Projects:
             return folder
         return self._root_of(folder.parent) if folder.parent != folder else None
 
-
-def _model_folders(root: Path) -> tuple[Path, ...]:
-    project = _mapping_in(root / PROJECT_FILE)
-    folders = []
-    for key, default in (("model-paths", "models"), ("snapshot-paths", "snapshots")):
-        given = project.get(key)
-        folders += [root / str(each) for each in (given if isinstance(given, list) else [default])]
-    return tuple(folders)
+    def _model_folders(self, root: Path, earlier: bool = False) -> tuple[Path, ...]:
+        file = root / PROJECT_FILE
+        if earlier and self._baseline and file in self._baseline.changed:
+            project = _mapping_in(decoded(self._baseline.contents([file])[file]))
+        else:
+            project = _mapping_in(_text_of(file))
+        folders = []
+        for key, default in (("model-paths", "models"), ("snapshot-paths", "snapshots")):
+            given = project.get(key)
+            names = given if isinstance(given, list) else [default]
+            folders += [root / str(each) for each in names]
+        return tuple(folders)
 
 
 def _sources(folders: tuple[Path, ...]) -> dict[Parts, Parts]:
@@ -77,9 +82,9 @@ def _sources(folders: tuple[Path, ...]) -> dict[Parts, Parts]:
     return found
 
 
-def _mapping_in(file: Path) -> dict[str, Any]:
+def _mapping_in(text: str) -> dict[str, Any]:
     try:
-        document = yaml.safe_load(_text_of(file))
+        document = yaml.safe_load(text)
     except (ValueError, yaml.YAMLError):
         return {}
     return document if isinstance(document, dict) else {}

@@ -67,7 +67,7 @@ def collect(paths: Sequence[Path], since: str | None, tracked_only: bool) -> Sou
         return Sources(current)
     changed = sorted(p for p in baseline.changed if p in files or _may_hold_sql(p))
     before = baseline.contents(changed)
-    earlier = [_source(path, data, projects, path in roots) for path, data in before.items()]
+    earlier = [_source(p, data, projects, p in roots, earlier=True) for p, data in before.items()]
     deleted = [
         each
         for each in earlier
@@ -110,9 +110,11 @@ def _walk(folder: Path, seen: set[Path], ignored: Container[Path]) -> Iterator[P
             yield from _walk(real, seen, ignored)
 
 
-def _source(path: Path, data: bytes, projects: Projects, is_named: bool) -> Source:
+def _source(
+    path: Path, data: bytes, projects: Projects, is_named: bool, *, earlier: bool = False
+) -> Source:
     text = decoded(data)
     if path.suffix != ".py":
-        return Source(path, text, projects.model(path, text))
+        return Source(path, text, projects.model(path, text, earlier=earlier))
     sql = migrations.as_sql(text, app=path.parent.parent.name)
     return Source(path, sql if sql is not None else text if is_named else "", None)
