@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
 
 from payne.actions import settings, viewing
 from payne.actions.checking import read_then
@@ -27,6 +29,11 @@ class PatchOutcome(NamedTuple):
     gate: GateReport
     refusal: RefusedError | None = None
     warnings: tuple[str, ...] = ()
+
+    def document(self) -> dict[str, Any]:
+        """The patch's JSON and its gate's state, with an `error` if the action was refused."""
+        document: dict[str, Any] = msgspec.to_builtins(self.patch) | {"gate_state": self.gate.state}
+        return document | {"error": str(self.refusal)} if self.refusal else document
 
 
 def outcome_of(

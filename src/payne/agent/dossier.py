@@ -8,7 +8,7 @@ from functools import cached_property
 from payne.prose.explanation import blocker_of, explain
 from payne.rules.evidence import Column
 from payne.rules.findings import Finding
-from payne.rules.mapping import mapped_name, suggest
+from payne.rules.mapping import suggest, unmatched
 from payne.rules.state import LABELS, Status
 from payne.rules.urns import column_urn
 from payne.rules.values import canonical
@@ -110,16 +110,7 @@ class Dossier:
 
     @cached_property
     def unmatched_columns(self) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
-        """The dataset's columns that the replacement lacks, and those it has to spare."""
-        if not self.new_columns:
-            return (), ()
-        wanted = {c: (mapped_name(c.name, self._terms.columns) or "") for c in self.old_columns}
-        used = {name.casefold() for name in wanted.values()}
-        offered = {column.name.casefold() for column in self.new_columns}
-        return (
-            tuple(c for c, name in wanted.items() if name and name.casefold() not in offered),
-            tuple(c for c in self.new_columns if c.name.casefold() not in used),
-        )
+        return unmatched(self.evidence, self._terms.columns)
 
     @cached_property
     def briefed_urns(self) -> list[str]:

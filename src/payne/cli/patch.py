@@ -194,11 +194,9 @@ def _prepare_repository(
 
 
 def _finish(run: Session, outcome: "PatchOutcome", *, full: bool = False) -> None:
-    import msgspec
-
     from payne.cli.screens.patch import patch_screen
 
-    document = msgspec.to_builtins(outcome.patch) | {"gate_state": outcome.gate.state}
+    document = outcome.document()
     if outcome.refusal:
         run.fail(outcome.refusal, document)
     run.show(document, lambda: patch_screen(outcome.patch, outcome.gate, full=full))

@@ -31,15 +31,25 @@ def mapped_name(name: str, columns: Mapping[str, str | None]) -> str | None:
     return name
 
 
-def suggest(evidence: Evidence, columns: Mapping[str, str | None]) -> list[Suggestion]:
-    """At most one unused column of the replacement for each required one that it lacks."""
+def unmatched(
+    evidence: Evidence, columns: Mapping[str, str | None]
+) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
+    """The dataset's columns that the replacement lacks, and those that it has to spare."""
     facts = evidence.facts
-    offered = facts.replacement.columns if facts.replacement else ()
+    if not (facts.replacement and (offered := facts.replacement.columns)):
+        return (), ()
     names = {column.name.casefold() for column in offered}
     wanted = {column: mapped_name(column.name, columns) for column in facts.columns}
-    missing = [column for column, name in wanted.items() if name and name.casefold() not in names]
     used = {name.casefold() for name in wanted.values() if name}
-    spare = [column for column in offered if column.name.casefold() not in used]
+    return (
+        tuple(column for column, name in wanted.items() if name and name.casefold() not in names),
+        tuple(column for column in offered if column.name.casefold() not in used),
+    )
+
+
+def suggest(evidence: Evidence, columns: Mapping[str, str | None]) -> list[Suggestion]:
+    """At most one unused column of the replacement for each required one that it lacks."""
+    missing, spare = unmatched(evidence, columns)
     if len(missing) * len(spare) > _MOST_PAIRS:
         return []
     related = set(evidence.related_columns)

@@ -8,7 +8,7 @@ from payne.rules.durations import format_duration
 from payne.rules.values import Value
 from payne.text import moment
 
-_DURATIONS = ("recheck_every", "max_evidence_age", "max_unverified", "max_catalog_age")
+DURATIONS = ("recheck_every", "max_evidence_age", "max_unverified", "max_catalog_age")
 
 
 class Waiver(Value, frozen=True):
@@ -61,7 +61,7 @@ def as_keys(value: Terms | Settings) -> dict[str, object]:
     keys = asdict(value)
     keys.pop("waivers", None)
     for key, item in keys.items():
-        if key in _DURATIONS and item is not None:
+        if key in DURATIONS and item is not None:
             keys[key] = format_duration(item)
         elif isinstance(item, tuple):
             keys[key] = list(item)

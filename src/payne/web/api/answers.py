@@ -20,13 +20,7 @@ def answer(value: object, status: int = 200) -> Response:
 
 
 def document_of(outcome: Outcome | PatchOutcome) -> dict[str, Any]:
-    document: dict[str, Any] = {}
-    if isinstance(outcome, PatchOutcome):
-        document |= msgspec.to_builtins(outcome.patch) | {"gate_state": outcome.gate.state}
-    else:
-        document |= msgspec.to_builtins(outcome.gate)
-    if outcome.refusal:
-        document["error"] = str(outcome.refusal)
+    document = outcome.document()
     if outcome.warnings:
         document["warnings"] = list(dict.fromkeys(outcome.warnings))
     return document

@@ -10,8 +10,7 @@ from payne.rules.events import State
 from payne.rules.evidence import Evidence, Reading
 from payne.rules.patch_report import PatchReport
 from payne.rules.report import GateReport
-
-_DURATIONS = ("recheck_every", "max_evidence_age", "max_unverified", "max_catalog_age")
+from payne.rules.terms import DURATIONS
 
 
 class Error(Struct):
@@ -65,7 +64,7 @@ def gate_file_schemas() -> dict[str, Any]:
     """The model holds durations as seconds, and a gate file spells them."""
     model = GateSpec.model_json_schema()
     keys = {
-        key: {"type": "string", "examples": ["5m"]} if key in _DURATIONS else schema
+        key: {"type": "string", "examples": ["5m"]} if key in DURATIONS else schema
         for key, schema in model["properties"].items()
     }
     optional = {key: {"anyOf": [schema, {"type": "null"}]} for key, schema in keys.items()}

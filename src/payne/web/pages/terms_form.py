@@ -7,7 +7,7 @@ from payne.actions.gatefile import LIST_KEYS, GateSpec, Written, keys_of, valida
 from payne.actions.viewing import GateView
 from payne.errors import PayneError
 from payne.rules.gate_names import gate_names
-from payne.rules.mapping import Suggestion, mapped_name
+from payne.rules.mapping import Suggestion, unmatched
 from payne.rules.people import bare_id
 
 _FLAGS = [name for name, field in GateSpec.model_fields.items() if field.annotation is bool]
@@ -97,10 +97,9 @@ def column_rows(view: GateView | None, fields: Mapping[str, str]) -> list[Column
     listed = [name.removeprefix(_RENAMED) for name in fields if name.startswith(_RENAMED)]
     types, suggested = {}, {}
     if view and (offered := view.evidence.facts.replacement) and offered.columns:
-        names = {column.name.casefold() for column in offered.columns}
         types = {each.name: each.native_type or each.type for each in view.evidence.facts.columns}
-        wanted = {old: mapped_name(old, view.terms.columns) for old in types}
-        listed += (old for old, new in wanted.items() if new and new.casefold() not in names)
+        missing, _ = unmatched(view.evidence, view.terms.columns)
+        listed += (column.name for column in missing)
         suggested = {each.old: each for each in view.gate.suggested_columns}
     return [
         ColumnRow(
